@@ -1,0 +1,76 @@
+"""Exact copies, placement-restoring pickles and safe host borders for JAX arrays.
+
+Importing this package changes nothing, and JAX is imported only when a name needs it.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+from jaxcompat._errors import PlacementError, PlacementWarning
+from jaxcompat._install import install, is_installed, uninstall
+
+if TYPE_CHECKING:
+    from jax import Array as DeviceArray
+
+    from jaxcompat import legacy
+    from jaxcompat._copying import copy
+    from jaxcompat._counting import count_transfers
+    from jaxcompat._device import cpu, cuda, to_device
+    from jaxcompat._host import to_host
+    from jaxcompat._pickling.dumping import dump, dumps
+    from jaxcompat._pickling.loading import load, loads
+
+__version__ = "0.1.0"
+__all__ = [
+    "DeviceArray",
+    "PlacementError",
+    "PlacementWarning",
+    "copy",
+    "count_transfers",
+    "cpu",
+    "cuda",
+    "dump",
+    "dumps",
+    "install",
+    "is_installed",
+    "legacy",
+    "load",
+    "loads",
+    "to_device",
+    "to_host",
+    "uninstall",
+]
+
+_HOMES = {
+    "DeviceArray": "_jax",
+    "copy": "_copying",
+    "count_transfers": "_counting",
+    "cpu": "_device",
+    "cuda": "_device",
+    "dump": "_pickling.dumping",
+    "dumps": "_pickling.dumping",
+    "load": "_pickling.loading",
+    "loads": "_pickling.loading",
+    "to_device": "_device",
+    "to_host": "_host",
+    # Every pickle names `jaxcompat._restore`, so this entry stays for good.
+    "_restore": "_pickling.restoring",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name == "legacy":
+            return importlib.import_module("jaxcompat.legacy")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'jaxcompat' has no attribute {name!r}")
+        # JAX first: patches that wait for it must not meet our modules half imported.
+        importlib.import_module("jax")
+        value = globals()[name] = getattr(importlib.import_module(f"jaxcompat.{_HOMES[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
