@@ -1,0 +1,160 @@
+"""The one record of every patch, so that features can be switched on and off in any order."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, MutableMapping
+from contextlib import ExitStack
+from enum import IntEnum
+from typing import Any
+
+from jaxcompat import _import_hook
+
+MISSING: Any = object()
+Wrap = Callable[[Any], Any]
+_LOCK = threading.RLock()
+
+
+class Depth(IntEnum):
+    """Where a patch sits when several share an attribute. Higher ones wrap lower ones."""
+
+    SHIM = 0
+    LEGACY = 1
+    OBSERVER = 2
+
+
+class _Slot:
+    """One patched attribute: what was there first, and the wrappers now around it."""
+
+    def __init__(self, owner: Any, name: str) -> None:
+        self.owner, self.name = owner, name
+        self.original = self.ours = self._current()
+        # A class's wrappers get the inherited method, but undoing must delete ours, not store that.
+        self.inner = self.original
+        if self.original is MISSING and isinstance(owner, type):
+            self.inner = next((vars(base)[name] for base in owner.__mro__ if name in vars(base)), MISSING)
+        self.layers: list[tuple[Depth, Wrap]] = []
+
+    def _current(self) -> Any:
+        return vars(self.owner).get(self.name, MISSING)
+
+    def is_ours(self) -> bool:
+        return self._current() is self.ours
+
+    def rebuild(self) -> None:
+        value = self.inner if self.layers else self.original
+        for _, wrap in sorted(self.layers, key=lambda layer: layer[0]):
+            value = wrap(value)
+        if value is not MISSING:
+            setattr(self.owner, self.name, value)
+        elif self._current() is not MISSING:
+            delattr(self.owner, self.name)
+        self.ours = value
+
+
+_SLOTS: dict[tuple[int, str], _Slot] = {}
+_FEATURES: list[Patches] = []
+
+
+def stop_all(*depths: Depth) -> None:
+    with _LOCK:
+        for feature in reversed(_FEATURES[:]):
+            if feature.depth in depths:
+                feature.stop()
+
+
+class Patches:
+    """The patches of one feature, made when JAX is imported and undone together."""
+
+    def __init__(self, depth: Depth, apply: Callable[[Patches], None]) -> None:
+        self.depth, self._apply = depth, apply
+        self._undo = ExitStack()
+        self._applied = False
+        self.active = False
+        # Tells one start from the next, so that an old handle cannot undo a later one.
+        self._run = object()
+
+    def start(self) -> ExitStack:
+        """Switch on. The result undoes this call, which is nothing if it was on already."""
+        handle = ExitStack()
+        with _LOCK:
+            if not self.active:
+                self.active = True
+                _FEATURES.append(self)
+                self._undo.callback(_FEATURES.remove, self)
+                self._run = run = object()
+                handle.callback(self._stop_run, run)
+                if "jax" not in sys.modules:
+                    self._undo.callback(_import_hook.after_import("jax", self._ensure_applied))
+        if "jax" in sys.modules:
+            # Outside the lock: the thread that imports JAX may need the lock before it can finish.
+            __import__("jax")
+            self._ensure_applied()
+        return handle
+
+    def _ensure_applied(self) -> None:
+        with _LOCK:
+            if self.active and not self._applied:
+                self._applied = True
+                try:
+                    self._apply(self)
+                except BaseException:
+                    self.stop()
+                    raise
+
+    def _stop_run(self, run: object) -> None:
+        with _LOCK:
+            if self._run is run:
+                self.stop()
+
+    def stop(self) -> None:
+        with _LOCK:
+            self.active = self._applied = False
+            self._undo.close()
+
+    def wrap(self, owner: Any, name: str, wrap: Wrap) -> None:
+        """Replace `owner.name` by `wrap(what is there)`, which is given MISSING if nothing is."""
+        key, layer = (id(owner), name), (self.depth, wrap)
+        slot = _SLOTS.get(key)
+        if slot is None or not slot.is_ours():
+            slot = _SLOTS[key] = _Slot(owner, name)
+
+        def undo() -> None:
+            slot.layers.remove(layer)
+            # Someone who patched over us keeps their patch.
+            if slot.is_ours():
+                slot.rebuild()
+            if not slot.layers and _SLOTS.get(key) is slot:
+                del _SLOTS[key]
+
+        slot.layers.append(layer)
+        self._undo.callback(undo)
+        slot.rebuild()
+
+    def set(self, owner: Any, name: str, value: Any) -> None:
+        self.wrap(owner, name, lambda _: value)
+
+    def add_item(self, mapping: MutableMapping[Any, Any], key: Any, value: Any) -> None:
+        """Add an entry to a registry, unless it has one."""
+
+        def undo() -> None:
+            if mapping.get(key) is value:
+                del mapping[key]
+
+        if key not in mapping:
+            mapping[key] = value
+            self._undo.callback(undo)
+
+    def after_import(self, module: str, apply: Callable[[], None]) -> None:
+        """Make more patches once `module` is imported, without importing it."""
+
+        def apply_if_active() -> None:
+            with _LOCK:
+                if self.active:
+                    apply()
+
+        if module in sys.modules:
+            apply()
+        else:
+            self._undo.callback(_import_hook.after_import(module, apply_if_active))
