@@ -1,0 +1,51 @@
+"""Host buffers that XLA's CPU client can take over, and cheaper page faults for large ones."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import math
+import mmap
+import sys
+from typing import Any
+
+import numpy as np
+
+Host = Any  # an ndarray; NumPy's own annotations differ too much across the supported releases
+ALIGNMENT = 64
+# From this size on, handing XLA a buffer beats letting it copy one.
+LARGE = 1 << 20
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Host:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + ALIGNMENT, np.uint8)
+    return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % ALIGNMENT)
+
+
+def aligned_copy(source: Host, dtype: Any = None) -> Host:
+    """A C-contiguous copy that nobody else holds, cast on the way if `dtype` is given."""
+    result = aligned_empty(source.shape, source.dtype if dtype is None else dtype)
+    np.copyto(result, source, casting="unsafe")
+    return result
+
+
+def as_bytes(array: Host) -> Host:
+    """The little-endian, row-major bytes of an array: a view where that is possible."""
+    if sys.byteorder == "big":
+        array = array.byteswap()
+    return array.ravel().view(np.uint8)
+
+
+def prefer_huge_pages(address: int, size: int) -> None:
+    """Page faults are most of a large copy's time. NumPy asks Linux for huge pages; XLA does not."""
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        skipped = -address % mmap.PAGESIZE
+        _madvise()(address + skipped, (size - skipped) // mmap.PAGESIZE * mmap.PAGESIZE, mmap.MADV_HUGEPAGE)
+
+
+@functools.cache
+def _madvise() -> Any:
+    function = ctypes.CDLL(None).madvise
+    function.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+    return function
