@@ -1,0 +1,76 @@
+"""Turn a name, a device or a saved placement into devices of this machine."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import jax
+
+from jaxcompat._errors import PlacementError
+from jaxcompat._jax import context, era
+from jaxcompat._placement import Placement
+
+PLATFORMS = ("cpu", "gpu", "tpu")
+_NAME = re.compile(r"([a-z][a-z0-9_]*)(?::(\d+))?")
+
+
+def devices_on(platform: str, local: bool = True) -> list[Any]:
+    """Empty if the platform is absent."""
+    platform = "gpu" if platform in ("cuda", "rocm") else platform
+    try:
+        return list(jax.local_devices(backend=platform) if local else jax.devices(platform))
+    except (RuntimeError, AssertionError):
+        return []
+
+
+def default_device() -> Any:
+    return context.chosen_device() or jax.local_devices()[0]
+
+
+def names(devices: Iterable[Any]) -> str:
+    return ", ".join(f"{device.platform}:{device.id}" for device in devices)
+
+
+def present() -> str:
+    platforms = dict.fromkeys([jax.local_devices()[0].platform, *PLATFORMS])
+    return names(device for platform in platforms for device in devices_on(platform))
+
+
+def resolve(where: Any) -> Any:
+    """The sharding that a `where` argument stands for. In "gpu:1", 1 counts this process's GPUs."""
+    if isinstance(where, era.Sharding):
+        return where
+    if isinstance(where, era.Device):
+        return era.single(where)
+    if not isinstance(where, str):
+        raise TypeError(
+            f"Cannot place an array on {where!r}. "
+            "Give a name such as 'cpu' or 'gpu:1', a jax.Device or a jax.sharding.Sharding."
+        )
+    match = _NAME.fullmatch(where.strip().lower())
+    candidates = devices_on(match[1]) if match else []
+    index = int(match[2] or 0) if match else 0
+    if index < len(candidates):
+        return era.single(candidates[index])
+    no_gpu = match and match[1] in ("gpu", "cuda", "rocm") and not candidates
+    reason = "JAX sees no GPU. Check that it is installed with GPU support. " if no_gpu else ""
+    raise PlacementError(f"There is no device {where!r}. {reason}Devices present: {present()}.")
+
+
+def find_saved(placement: Placement, local: bool) -> list[Any] | None:
+    """The very devices of a saved placement, or None if any is missing."""
+    by_id = {device.id: device for device in devices_on(placement.platform, local)}
+    found = [by_id[number] for number in placement.device_ids if number in by_id]
+    return found if len(found) == len(placement.device_ids) else None
+
+
+def find_substitutes(placement: Placement) -> list[Any] | None:
+    """Devices for a mesh of the saved shape, or None if there are too few."""
+    for platform in (placement.platform, default_device().platform):
+        # The same ids on another platform keep different meshes apart, and each in its order.
+        devices = find_saved(placement._replace(platform=platform), local=True) or devices_on(platform)
+        if len(devices) >= len(placement.device_ids):
+            return devices[: len(placement.device_ids)]
+    return None
