@@ -1,0 +1,277 @@
+"""The plain data that describes one saved array, and its validation."""
+
+from __future__ import annotations
+
+import functools
+import math
+import pickle
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxcompat import _blocks
+from jaxcompat._blocks import Offset, Shape
+from jaxcompat._jax import dtypes
+from jaxcompat._memory import Host
+from jaxcompat._placement import AXIS_TYPES, KINDS, Placement, axes_of
+
+VERSION = 1
+PLACED = ("device", "mesh", "spec", "sharding")
+_MAX_DIMENSIONS = 64
+_ndarray: Any = np.ndarray
+
+
+class Origin(NamedTuple):
+    """Which part of which multi-process job wrote a record."""
+
+    process_index: int
+    process_count: int
+    job: str
+    # How many arrays of this type and placement the process had pickled parts of before this one.
+    serial: int
+
+
+class Record(NamedTuple):
+    """What `load(to=function)` shows that function. For a typed key, `shape` and `dtype` are its data's."""
+
+    shape: Shape
+    dtype: str
+    block_shape: Shape
+    offsets: tuple[Offset, ...]
+    placement: Placement = Placement()
+    weak_type: bool = False
+    committed: bool = False
+    key_impl: str | None = None
+    origin: Origin | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * (dtypes.itemsize(self.dtype) or 0)
+
+    @property
+    def is_whole(self) -> bool:
+        return _blocks.is_whole(self.shape, self.block_shape, len(self.offsets))
+
+    @property
+    def title(self) -> str:
+        return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
+
+
+class Stored:
+    """A record with the bytes of its blocks."""
+
+    __slots__ = ("payloads", "record")
+
+    def __init__(self, record: Record, payloads: Sequence[Any]) -> None:
+        self.record, self.payloads = record, payloads
+
+    def blocks(self) -> dict[Offset, Host]:
+        view = block_viewer(self.record.dtype, self.record.block_shape)
+        return dict(zip(self.record.offsets, map(view, self.payloads)))
+
+    def joined(self) -> Host:
+        record = self.record
+        return _blocks.join(record.shape, host_dtype(record.dtype), record.block_shape, self.blocks())
+
+
+def block_viewer(dtype: str, shape: Shape) -> Callable[[Any], Host]:
+    """A function from a payload to its values."""
+    view = functools.partial(_ndarray, shape, host_dtype(dtype))
+    return view if sys.byteorder == "little" else lambda payload: view(payload).byteswap()
+
+
+def whole_record(shape: Shape, dtype: str, weak_type: bool = False) -> Record:
+    """For an array that comes in one block and has no placement."""
+    return Record(shape, dtype, shape, ((0,) * len(shape),) if math.prod(shape) else (), weak_type=weak_type)
+
+
+def host_dtype(name: str) -> Any:
+    dtype = dtypes.by_name(name)
+    if dtype is None:
+        raise lacking(f"dtype {name}", "Upgrade JAX.")
+    return dtype
+
+
+def lacking(feature: str, remedy: str) -> pickle.UnpicklingError:
+    return pickle.UnpicklingError(f"The data holds {feature}, which JAX {jax.__version__} lacks. {remedy}")
+
+
+def damaged(problem: str) -> pickle.UnpicklingError:
+    return pickle.UnpicklingError(f"The data is damaged or inconsistent: {problem}. Use another copy of it.")
+
+
+def _without_defaults(value: Any) -> dict[str, Any]:
+    defaults = value._field_defaults
+    return {
+        name: item for name, item in value._asdict().items() if name not in defaults or item != defaults[name]
+    }
+
+
+def encode_placed(what: str, placement: Placement) -> dict[str, Any]:
+    return {"version": VERSION, "type": what, "placement": _without_defaults(placement)}
+
+
+def encode(record: Record) -> dict[str, Any]:
+    fields = {**_without_defaults(record), **encode_placed("array", record.placement)}
+    if record.origin is not None:
+        fields["origin"] = record.origin._asdict()
+    return fields
+
+
+Check = Callable[[Any], bool]
+
+
+def _count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**62
+
+
+def _text(value: Any) -> bool:
+    return type(value) is str
+
+
+def _flag(value: Any) -> bool:
+    return type(value) is bool
+
+
+def _axis(value: Any) -> bool:
+    return type(value) in (str, int)
+
+
+def _tuple_of(check: Check) -> Check:
+    return lambda value: type(value) is tuple and all(map(check, value))
+
+
+_counts, _axes = _tuple_of(_count), _tuple_of(_axis)
+_CHECKS: dict[str, Check] = {
+    **dict.fromkeys(("shape", "block_shape", "device_ids", "mesh_shape", "unstacked", "assignment"), _counts),
+    **dict.fromkeys(("dtype", "key_impl", "platform", "memory_kind", "job"), _text),
+    **dict.fromkeys(("process_index", "process_count", "serial"), _count),
+    **dict.fromkeys(("axis_names", "reduced", "unreduced"), _axes),
+    **dict.fromkeys(("weak_type", "committed"), _flag),
+    "offsets": _tuple_of(_counts),
+    "kind": lambda value: _text(value) and value in KINDS,
+    "axis_types": _tuple_of(lambda value: _text(value) and value in AXIS_TYPES),
+    "spec": _tuple_of(lambda entry: entry is None or _axis(entry) or _axes(entry)),
+    "placement": lambda value: isinstance(value, Placement),
+    "origin": lambda value: isinstance(value, Origin),
+}
+
+
+def _typed(kind: Any, fields: Any) -> Any:
+    if type(fields) is not dict:
+        raise damaged(f"a {kind.__name__.lower()} is not a dict")
+    for name, value in fields.items():
+        if name not in kind._fields or not _CHECKS[name](value):
+            raise damaged(f"a record has a bad field {name!r}")
+    for name in kind._fields:
+        if name not in fields and name not in kind._field_defaults:
+            raise damaged(f"a record lacks the field {name!r}")
+    return kind(**fields)
+
+
+def decode(fields: Any) -> tuple[str, Any]:
+    """("array", a Record), or one of PLACED with a Placement."""
+    version = fields.get("version") if type(fields) is dict else None
+    if type(version) is not int or version < 1:
+        raise damaged("a record has no format version")
+    if version > VERSION:
+        raise pickle.UnpicklingError(
+            f"The data has format version {version}, and this jaxcompat reads up to {VERSION}. "
+            "Upgrade jaxcompat."
+        )
+    what, placement = fields.get("type"), _typed(Placement, fields.get("placement"))
+    if not _text(what) or what not in ("array", *PLACED):
+        raise damaged("a record has an unknown type")
+    _check_placement(what, placement)
+    if what != "array":
+        return what, placement
+    rest = {name: value for name, value in fields.items() if name not in ("version", "type")}
+    if "origin" in rest:
+        rest["origin"] = _typed(Origin, rest["origin"])
+    record = _typed(Record, {**rest, "placement": placement})
+    check_record(record)
+    return what, record
+
+
+def _require(condition: Any, problem: str) -> None:
+    if not condition:
+        raise damaged(problem)
+
+
+@functools.lru_cache(maxsize=256)
+def _check_placement(what: str, placement: Placement) -> None:
+    used = [axis for entry in placement.spec for axis in axes_of(entry)]
+    used += [*placement.reduced, *placement.unreduced]
+    _require(len(used) == len(set(used)), "the spec uses an axis twice")
+    if what == "spec":
+        return
+    ids, names = placement.device_ids, placement.axis_names
+    _require(what == "array" or placement.kind != "default", f"a {what} has no devices")
+    _require(what != "mesh" or placement.kind == "named", "a mesh has no axes")
+    expected = 0 if placement.kind == "default" else math.prod(placement.mesh_shape)
+    _require(len(ids) == len(set(ids)) == expected, "the devices do not fill the mesh")
+    _require(placement.kind == "default" or (ids and placement.platform), "a placement has no devices")
+    _require(placement.has_mesh or not placement.mesh_shape, "a single device has a mesh")
+    _require(len(names) == len(set(names)) == len(placement.mesh_shape), "the mesh's axes are misnamed")
+    _require(len(placement.axis_types) in (0, len(names)), "the axis types do not match the mesh")
+    _require(set(used) <= set(names), "the spec does not match the mesh")
+    for dimension in placement.unstacked:
+        is_cut = dimension < len(placement.spec) and len(axes_of(placement.spec[dimension])) == 1
+        _require(placement.kind == "pmap" and is_cut, "an unstacked dimension is not a mapped one")
+    if placement.kind in ("gspmd", "positional"):
+        _require(sorted(placement.assignment) == list(range(len(ids))), "the device order is incomplete")
+        _require(names and placement.spec == names[:-1], "the tiles do not match the mesh")
+    else:
+        _require(not placement.assignment, "a mesh has a second device order")
+
+
+@functools.lru_cache(maxsize=1024)
+def check_record(record: Record) -> None:
+    shape, block, placement = record.shape, record.block_shape, record.placement
+    itemsize = dtypes.itemsize(record.dtype)
+    if itemsize is None:
+        raise damaged(f"{record.dtype[:40]!r} is not a dtype")
+    _require(len(block) == len(shape) <= _MAX_DIMENSIONS, "a block has the wrong number of dimensions")
+    _require(math.prod(filter(None, shape)) * itemsize < 2**62, f"no array can have the shape {shape}")
+    tiles = placement.tiles()
+    fits = len(tiles) <= len(shape) and not any(size % count for size, count in zip(shape, tiles))
+    if placement.kind in ("gspmd", "positional") and tiles:
+        fits = fits and len(tiles) == len(shape)
+    fits = fits and all(shape[dimension] == tiles[dimension] for dimension in placement.unstacked)
+    _require(fits and not placement.unreduced, f"the shape {shape} does not fit its sharding")
+    _require(record.key_impl is None or (shape and record.dtype.startswith("uint")), "a key has no key data")
+    if not math.prod(shape):
+        _require(not record.offsets, "an empty array has data")
+        return
+    _require(all(block) and not any(map(int.__mod__, shape, block)), "the blocks do not tile the array")
+    for offset in record.offsets:
+        on_grid = all(start % step == 0 and start < size for start, step, size in zip(offset, block, shape))
+        _require(on_grid and len(offset) == len(shape), f"no block can start at {offset}")
+    _require(len(set(record.offsets)) == len(record.offsets), "a block is stored twice")
+    _require(record.is_whole or record.origin, f"blocks of a {record.title} array are missing")
+
+
+def payload_sizes(record: Record) -> list[int]:
+    return [math.prod(record.block_shape) * (dtypes.itemsize(record.dtype) or 0)] * len(record.offsets)
+
+
+def checked_payloads(record: Record, sizes: list[int], payloads: Sequence[Any]) -> Sequence[Any]:
+    """The payloads as flat bytes, if they have the `sizes` that `payload_sizes` gave."""
+    try:
+        flat = [payload if type(payload) in _FLAT else memoryview(payload).cast("B") for payload in payloads]
+    except (TypeError, ValueError):
+        raise damaged(f"the data of a {record.title} array is not contiguous bytes") from None
+    if list(map(len, flat)) != sizes:
+        found = sum(map(len, flat))
+        raise damaged(f"a {record.title} array needs {sum(sizes)} bytes in {len(sizes)} blocks, not {found}")
+    return flat
+
+
+class OwnedBytes(_ndarray):  # type: ignore[misc]
+    """Aligned bytes that the reader made for one payload, so that an array may keep them."""
+
+
+_FLAT = (bytes, bytearray, OwnedBytes)
