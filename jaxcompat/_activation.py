@@ -1,0 +1,39 @@
+"""What `jaxcompat run` switches on in each process."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+from jaxcompat import _import_hook, _trace, _transfers, install, legacy
+
+
+def activate(settings: dict[str, Any]) -> None:
+    install()
+    legacy.install(settings["host_copies"])
+    if settings["trace"]:
+        _trace.start(settings["trace"])
+    if settings["transfers"]:
+        _report_transfers_at_exit()
+
+
+def _report_transfers_at_exit() -> None:
+    counting, counters = ExitStack(), [_transfers.Transfers()]
+    # Helpers such as multiprocessing's resource tracker inherit the settings, and have nothing to say.
+    is_first = os.environ.setdefault("JAXCOMPAT_RUN_PID", str(os.getpid())) == str(os.getpid())
+
+    def start() -> None:
+        from jaxcompat._counting import count_transfers
+
+        counters[0] = counting.enter_context(count_transfers())
+
+    def report() -> None:
+        counting.close()
+        if is_first or counters[0].sites:
+            print(f"jaxcompat: transfers of process {os.getpid()}\n{counters[0]}", file=sys.stderr)
+
+    _import_hook.after_import("jax", start)
+    atexit.register(report)

@@ -1,0 +1,52 @@
+"""The methods that `install()` puts on JAX's own classes."""
+
+from __future__ import annotations
+
+import copyreg
+from typing import Any
+
+from jaxcompat._copying import copy_array, copy_key, copy_tracer
+from jaxcompat._jax import Tracer, era, keys
+from jaxcompat._ledger import Patches
+
+
+def apply(patches: Patches) -> None:
+    for classes, copier in ((era.ARRAY_TYPES, copy_array), (keys.TYPES, copy_key)):
+        for owner in classes:
+            _set_copy_methods(patches, owner, copier)
+            patches.set(owner, "__reduce_ex__", _reduce_ex)
+            patches.set(owner, "__reduce__", _reduce)
+    if not era.TRACERS_CAN_COPY:
+        _set_copy_methods(patches, Tracer, copy_tracer)
+    for owner, what in era.PLACED_TYPES.items():
+        # Stock pickle already handles a PartitionSpec.
+        if what != "spec":
+            patches.add_item(copyreg.dispatch_table, owner, _reduce_placed)
+
+
+def _set_copy_methods(patches: Patches, owner: type, copier: Any) -> None:
+    def copy(self: Any, order: Any = None) -> Any:
+        """Return an exact copy on the same devices. `order` is accepted, as in NumPy, and ignored."""
+        return copier(self)
+
+    for name in ("copy", "__copy__", "__deepcopy__"):
+        patches.set(owner, name, copy)
+
+
+# The pickling modules are imported on first use, which keeps `install()` quick.
+
+
+def _reduce_ex(self: Any, protocol: int) -> Any:
+    from jaxcompat._pickling.reducing import reduce_array
+
+    return reduce_array(self, protocol)
+
+
+def _reduce(self: Any) -> Any:
+    return _reduce_ex(self, 2)
+
+
+def _reduce_placed(value: Any) -> Any:
+    from jaxcompat._pickling.reducing import reduce_placed
+
+    return reduce_placed(value)

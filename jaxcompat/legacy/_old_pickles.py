@@ -1,0 +1,97 @@
+"""Let a library's own `pickle.load` read the arrays that any stock JAX wrote."""
+
+from __future__ import annotations
+
+import functools
+import pickle
+import sys
+from typing import Any
+
+from jaxcompat import _uses
+from jaxcompat._jax import context, dtypes, keys, pickled_names
+from jaxcompat._ledger import Patches
+from jaxcompat.legacy import _modules
+
+
+def apply(patches: Patches) -> None:
+    repair = dtypes.repairer()
+    for module, name in pickled_names.ARRAY_FUNCTIONS:
+        function = _array_function(module, name, repair)
+        _modules.extend(patches, module, {name: function}.get)
+        if name in vars(sys.modules.get(module, pickle)):
+            patches.set(sys.modules[module], name, function)
+    if keys.SUPPORTED:
+        for module in pickled_names.KEY_MODULES:
+            _modules.extend(patches, module, functools.partial(_key_name, module))
+        patches.set(keys.Key, "__setstate__", _set_key_state)
+        if keys.Base is not keys.Key:
+            patches.set(keys.Base, "__abstractmethods__", frozenset())
+            patches.set(keys.Base, "__setstate__", _set_key_state)
+        patches.wrap(keys.Impl, "__new__", _dropping_newer_fields)
+    if not _modules.exists("ml_dtypes"):
+        _modules.extend(
+            patches, "ml_dtypes", {name: dtypes.by_name(name).type for name in dtypes.narrow_names()}.get
+        )
+    for module, actual in pickled_names.numpy_aliases().items():
+        patches.add_item(sys.modules, module, actual)
+    for name in ("load", "loads"):
+        patches.wrap(pickle, name, functools.partial(_Repairing, repair))
+
+
+def _array_function(module: str, name: str, repair: Any) -> Any:
+    def restore(*arguments: Any) -> Any:
+        from jaxcompat._pickling import restoring, stock
+
+        repair()
+        _uses.report("unpickle")
+        with context.explicit_put():
+            return stock.restore_array(restoring.Restorer(), *arguments)
+
+    # Stock JAX may pickle this function again, by name.
+    restore.__module__, restore.__qualname__ = module, name
+    return restore
+
+
+def _key_name(module: str, name: str) -> Any:
+    from jaxcompat._pickling import stock
+
+    if name in stock.KEY_CLASSES:
+        return keys.Key
+    actual = vars(sys.modules[keys.Impl.__module__])
+    if name in actual and not name.startswith("__"):
+        return actual[name]
+    return stock.KeyFunction(module, name) if stock.KEY_FUNCTION.fullmatch(name) else None
+
+
+def _set_key_state(self: Any, state: dict[str, Any]) -> None:
+    from jaxcompat._pickling import restoring, stock
+
+    self.__class__ = keys.Key
+    impl, data = stock.key_parts(state)
+    name = stock.impl_name(impl)
+    # The saved implementation has another version's fields, which would give the key another dtype.
+    vars(self).update(vars(keys.wrap(restoring.known_impl(name, data.shape) if name else impl, data)))
+
+
+def _dropping_newer_fields(inner: Any) -> Any:
+    def new(cls: Any, *fields: Any, **named: Any) -> Any:
+        return inner.__func__(cls, *fields[: len(cls._fields)], **named)
+
+    return staticmethod(new)
+
+
+class _Repairing:
+    """`pickle.load` or `loads`, followed by a repair. Not a function: those would bind as methods."""
+
+    def __init__(self, repair: Any, inner: Any) -> None:
+        functools.update_wrapper(self, inner)
+        self.__module__, self._repair, self._inner = "pickle", repair, inner
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self._inner(*args, **kwargs)
+        finally:
+            self._repair()
+
+    def __reduce__(self) -> str:
+        return str(self._inner.__name__)
