@@ -1,0 +1,66 @@
+"""Put a JAX function behind a server that speaks NumPy, such as PyTriton."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxcompat._device import place
+from jaxcompat._host import host_values
+from jaxcompat._jax import dtypes
+from jaxcompat._leaves import Leaves
+from jaxcompat._memory import Host
+
+__all__ = ["endpoint"]
+_UNBATCHED = "If this endpoint does not answer sample by sample, use endpoint(fn, batched=False)."
+
+
+def endpoint(fn: Callable[..., Mapping[str, Any]], batched: bool = True) -> Callable[..., dict[str, Host]]:
+    """Wrap `fn(**arrays) -> dict of arrays` so that it takes and returns NumPy arrays.
+
+    Inputs go to the default device. Outputs are independent C-contiguous ndarrays: a scalar gets the
+    shape (1,), bfloat16 and other narrow dtypes are widened, and text is encoded as UTF-8. When `batched`,
+    every input and output must have the batch's size as its leading dimension.
+    """
+    if not callable(fn):
+        raise TypeError(f"endpoint takes a function, not a {type(fn).__name__}.")
+
+    # A jitted function's __dict__ is not ours to copy.
+    @functools.wraps(fn, updated=())
+    def serve(**inputs: Any) -> dict[str, Host]:
+        size = _batch_size(inputs) if batched else None
+        outputs = fn(**place(Leaves(inputs, "inputs"), None))
+        if not isinstance(outputs, Mapping):
+            raise TypeError(f"An endpoint must return a dict of arrays, not a {type(outputs).__name__}.")
+        fetched = host_values(Leaves(dict(outputs), "outputs"), writable=True)
+        return {name: _reply(name, fetched[name], size) for name in outputs}
+
+    return serve
+
+
+def _batch_size(inputs: dict[str, Any]) -> int:
+    shapes = {name: value.shape for name, value in inputs.items() if hasattr(value, "shape")}
+    sizes = {shape[:1] for shape in shapes.values()}
+    if len(sizes) != 1 or () in sizes:
+        raise ValueError(
+            f"The inputs share no leading batch dimension: their shapes are {shapes}. {_UNBATCHED}"
+        )
+    return int(sizes.pop()[0])
+
+
+def _reply(name: str, value: Any, batch_size: int | None) -> Host:
+    array = np.asarray(value)
+    if array.dtype.hasobject and not all(isinstance(item, (bytes, str)) for item in array.flat):
+        structure = jax.tree_util.tree_structure(value)
+        raise TypeError(f"outputs[{name!r}] is not an array, a number or text, but {structure}. Flatten it.")
+    if batch_size is not None and array.shape[:1] != (batch_size,):
+        raise ValueError(
+            f"outputs[{name!r}] has shape {array.shape}, but the batch has {batch_size} samples. {_UNBATCHED}"
+        )
+    if array.dtype.kind == "U":
+        array = np.char.encode(array, "utf-8")
+    return np.ascontiguousarray(array, dtypes.widened(array.dtype))
