@@ -1,0 +1,1 @@
+"""Rewrite the text of a finding, and nothing else."""

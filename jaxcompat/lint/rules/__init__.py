@@ -1,0 +1,1 @@
+"""Turn what the analysis saw into findings."""
