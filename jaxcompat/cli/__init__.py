@@ -1,0 +1,40 @@
+"""The `jaxcompat` command. Exit status: 0 clean, 1 findings or a failed check, 2 could not do the job."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import pickle
+import sys
+from collections.abc import Sequence
+
+from jaxcompat import __version__
+from jaxcompat.cli import check, convert, inspect, lint, run
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="jaxcompat", description=__doc__)
+    parser.add_argument("--version", action="version", version=f"jaxcompat {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for module in (check, run, lint, inspect, convert):
+        summary = (module.__doc__ or "").partition("\n")[0]
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        module.add_arguments(command)
+        command.set_defaults(execute=module.execute)
+    arguments = parser.parse_args(argv)
+    try:
+        status: int = arguments.execute(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Keep Python's last flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 2
+    except (OSError, ValueError, pickle.PickleError) as error:
+        print(f"jaxcompat {arguments.command}: {error}", file=sys.stderr)
+        return 2
+    except Exception:
+        # Python would exit with 1, which means findings.
+        sys.excepthook(*sys.exc_info())
+        return 2
+    return status

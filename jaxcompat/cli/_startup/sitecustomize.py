@@ -1,0 +1,35 @@
+"""Python imports this at start-up in every process under `jaxcompat run`."""
+
+import importlib.util
+import json
+import os
+import sys
+from typing import Any
+
+
+def _import_jaxcompat(package: str) -> None:
+    """From the very folder that `jaxcompat run` came from, which may be a checkout that is not installed."""
+    spec: Any = importlib.util.spec_from_file_location("jaxcompat", os.path.join(package, "__init__.py"))
+    sys.modules["jaxcompat"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["jaxcompat"])
+
+
+def _start() -> None:
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != here]
+    settings = json.loads(os.environ.get("JAXCOMPAT_RUN", "{}"))
+    # A program may start the Python of another environment, which is none of our business.
+    if settings.get("prefix") == sys.prefix:
+        if "jaxcompat" not in sys.modules:
+            _import_jaxcompat(os.path.dirname(os.path.dirname(here)))
+        importlib.import_module("jaxcompat._activation").activate(settings)
+
+    # Run the environment's own sitecustomize, which this file hides.
+    ours = sys.modules.pop("sitecustomize")
+    if importlib.util.find_spec("sitecustomize") is None:
+        sys.modules["sitecustomize"] = ours
+    else:
+        importlib.import_module("sitecustomize")
+
+
+_start()

@@ -1,0 +1,136 @@
+"""Hypothesis strategies for arrays of every dtype, shape and placement that this JAX has."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+try:
+    from hypothesis import strategies as st
+except ImportError as error:
+    raise ImportError(
+        "These strategies need Hypothesis, which the extra jaxcompat[testing] installs: "
+        "run `pip install '.[testing]'` in a clone of jaxcompat.",
+        name="hypothesis",
+    ) from error
+
+from jaxcompat import _devices
+from jaxcompat._errors import PlacementError
+from jaxcompat._jax import context, era, keys, samples
+from jaxcompat._jax import dtypes as known_dtypes
+from jaxcompat._leaves import plain
+from jaxcompat._memory import Host
+
+# As float32: quiet and signalling NaNs with payloads, -0.0, a denormal, and infinity.
+_ODD_WORDS = [0x7FC12345, 0x7F800001, 0xFFC00001, 0x80000000, 0x00000001, 0x7F800000, 0xFFFFFFFF, 0x7FF07F81]
+
+
+def _devices_of(backend: str) -> list[Any]:
+    devices = _devices.devices_on(backend)
+    if not devices:
+        raise PlacementError(f"There is no {backend} backend. Devices present: {_devices.present()}.")
+    return devices
+
+
+def dtypes(backend: str = "cpu") -> st.SearchStrategy[Any]:
+    """Every NumPy dtype that `backend` can hold, with bfloat16, float8 and int4 where JAX has them."""
+    return st.sampled_from(samples.dtypes_on(_devices_of(backend)[0]))
+
+
+def shapes() -> st.SearchStrategy[tuple[int, ...]]:
+    """Small shapes, 0-d and empty ones included."""
+    return st.lists(st.sampled_from([4, 1, 2, 3, 8, 0]), max_size=3).map(tuple)
+
+
+@st.composite
+def host_arrays(draw: st.DrawFn, dtype: Any = None, shape: tuple[int, ...] | None = None) -> Host:
+    """NumPy arrays of arbitrary bits, so NaN payloads and denormals are common."""
+    dtype = np.dtype(draw(dtypes()) if dtype is None else dtype)
+    shape = draw(shapes()) if shape is None else shape
+    size = math.prod(shape) * dtype.itemsize
+    words = np.random.default_rng(draw(st.integers(0, 2**32))).integers(
+        2**32, size=size // 4 + 1, dtype="uint32"
+    )
+    odd = draw(st.lists(st.sampled_from(_ODD_WORDS), max_size=min(4, len(words))))
+    words[: len(odd)] = odd
+    raw = words.view("uint8")[:size]
+    bits = known_dtypes.bits(dtype.name)
+    if bits < 8:
+        raw = raw & (2**bits - 1)
+        if dtype.name.startswith("int"):
+            return raw.astype("int8").astype(dtype).reshape(shape)
+    return raw.view(dtype).reshape(shape).copy()
+
+
+@st.composite
+def placements(draw: st.DrawFn, shape: Sequence[int], backend: str = "cpu") -> Any:
+    """A Device, or a Sharding that fits `shape`: meshes in any device order, specs, and memory kinds."""
+    devices = draw(st.permutations(_devices_of(backend)))
+    if not samples.HAS_SHARDINGS or draw(st.integers(0, 3)) == 0:
+        return devices[0]
+    memory = draw(st.sampled_from([None, None, *samples.special_memories(devices[0])]))
+    fitting = [
+        sizes for sizes in ((), (2,), (4,), (1,), (8,), (2, 2), (4, 2)) if math.prod(sizes) <= len(devices)
+    ]
+    mesh_shape = draw(st.sampled_from(fitting))
+    if not mesh_shape:
+        return era.single(devices[0], memory)
+    axes: list[list[str]] = [[] for _ in shape]
+    remaining = list(shape)
+    for name, size in draw(st.permutations(list(zip("xy", mesh_shape)))):
+        dimension = draw(
+            st.sampled_from([*(d for d, left in enumerate(remaining) if left % size == 0), None])
+        )
+        if dimension is not None:
+            axes[dimension].append(name)
+            remaining[dimension] //= size
+    spec = [names[0] if len(names) == 1 else tuple(names) or None for names in axes]
+    explicit = samples.HAS_EXPLICIT_AXES and draw(st.booleans())
+    return samples.named_sharding(devices, mesh_shape, spec, explicit, memory)
+
+
+@st.composite
+def arrays(draw: st.DrawFn, backend: str = "cpu") -> Any:
+    """JAX arrays made by stock JAX: any dtype or a typed key, weak or not, committed or not."""
+    shape = draw(shapes())
+    kind = draw(st.sampled_from(["plain", "plain", "plain", "weak", *(["key"] if keys.SUPPORTED else [])]))
+    device = draw(st.sampled_from(_devices_of(backend)))
+    where = draw(st.none() | placements(shape, backend))
+    if kind == "key":
+        impl = keys.impl_named(draw(st.sampled_from(["threefry2x32", "rbg"])))
+        data = draw(host_arrays("uint32", (*shape, *impl.key_shape)))
+        value = keys.wrap(impl, samples.uncommitted(data, device))
+    elif kind == "weak":
+        with context.default_device(device):
+            value = jax.numpy.full(shape, draw(st.sampled_from([2.5, 7, 1j])))
+    else:
+        # Straight from the host: some versions cannot slice an int4 array on its device.
+        value = draw(host_arrays(draw(dtypes(backend)), shape))
+        if where is None:
+            return samples.uncommitted(value, device)
+    if where is None and era.devices_of(plain(value)) == {device}:
+        return value
+    with context.keeping(plain(value).dtype):
+        return jax.device_put(value, device if where is None else where)
+
+
+def trees(backend: str = "cpu") -> st.SearchStrategy[Any]:
+    """Nested dicts, lists and tuples of arrays and plain values, where an array may stand twice."""
+    leaves = (
+        arrays(backend)
+        | arrays(backend).map(lambda array: [array, array])
+        | st.sampled_from([None, 3, "text"])
+    )
+    return st.recursive(
+        leaves,
+        lambda inner: (
+            st.lists(inner, max_size=3)
+            | st.tuples(inner, inner)
+            | st.dictionaries(st.text("ab"), inner, max_size=3)
+        ),
+        max_leaves=4,
+    )
