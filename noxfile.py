@@ -1,0 +1,193 @@
+"""`nox` runs the quick sessions. `nox --list` shows the heavy ones, which have environments of their own."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "types", "tests"]
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.error_on_missing_interpreters = True
+
+ROOT = Path(__file__).parent.resolve()
+LIBRARIES = ROOT / "tests" / "libraries"
+ON_CPU = {"JAX_PLATFORMS": "cpu", "JAX_PLATFORM_NAME": "cpu", "NO_GCE_CHECK": "true"}
+TEST_TOOLS = ("pytest", "hypothesis", "cloudpickle")
+
+# JAX version: Python version, and what else must be held back.
+MATRIX = {
+    "0.4.13": ("3.10", "numpy<2", "scipy<1.12", "ml_dtypes<0.4"),
+    "0.4.30": ("3.11",),
+    "0.6.2": ("3.11",),
+    "0.8.3": ("3.11",),
+    "0.10.2": ("3.11",),
+    "0.11.2": ("3.12",),
+    "0.12.1": ("3.12",),
+}
+# PyPI no longer has these jaxlibs; conda-forge does.
+CONDA_MATRIX = {
+    "0.2.28": ("3.9", "jaxlib=0.1.75", "numpy<1.23", "scipy<1.9"),
+    "0.3.17": ("3.10", "jaxlib=0.3.15", "numpy<1.24", "scipy<1.10"),
+}
+CURRENT = [nox.param(MATRIX[version][0], version, id=version) for version in ("0.10.2", "0.12.1")]
+TRAX = ("trax==1.4.1", "gym==0.23.1", "pygame", "mock", "parameterized", "setuptools<80")
+
+
+def devices(count):
+    return {**ON_CPU, "XLA_FLAGS": f"--xla_force_host_platform_device_count={count}"}
+
+
+def scratch(session):
+    folder = Path(session.create_tmp()).resolve() / "scratch"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    return folder
+
+
+@nox.session
+def tests(session):
+    """The suite, on the newest JAX for this Python and on every backend present."""
+    session.install("-e", ".[dev]")
+    session.run("python", "-m", "pytest", *session.posargs)
+
+
+@nox.session
+def lint(session):
+    session.install("ruff")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+
+
+@nox.session
+def types(session):
+    session.install("-e", ".[testing]", "mypy")
+    session.run("mypy")
+
+
+def check_and_test(session):
+    session.run("python", "-m", "jaxcompat", "check", env=ON_CPU)
+    session.run("python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *session.posargs, env=ON_CPU)
+
+
+@nox.session(tags=["matrix"])
+@nox.parametrize(
+    "python,jax", [nox.param(needs[0], version, id=version) for version, needs in MATRIX.items()]
+)
+def matrix(session, jax):
+    """The suite on one JAX. It also reads the files that every other JAX wrote."""
+    session.install(f"jax=={jax}", f"jaxlib=={jax}", *MATRIX[jax][1:], *TEST_TOOLS, "-e", ".")
+    check_and_test(session)
+
+
+@nox.session(
+    tags=["matrix"],
+    venv_backend="micromamba|conda",
+    venv_params=["-q", "--override-channels", "-c", "conda-forge"],
+)
+@nox.parametrize(
+    "python,jax", [nox.param(needs[0], version, id=version) for version, needs in CONDA_MATRIX.items()]
+)
+def old_matrix(session, jax):
+    """The suite on a JAX from before jax.Array."""
+    session.conda_install("--override-channels", *CONDA_MATRIX[jax][1:], channel="conda-forge")
+    session.install(f"jax=={jax}", *TEST_TOOLS, "-e", ".")
+    check_and_test(session)
+
+
+@nox.session
+@nox.parametrize("source", ["wheel", "git"])
+def installed(session, source):
+    """A plain install works from outside the checkout."""
+    folder = scratch(session)
+    if source == "wheel":
+        session.install("build")
+        session.run("python", "-m", "build", "--outdir", folder, silent=True)
+    session.install(*folder.glob("*.whl") if source == "wheel" else [f"git+{ROOT.as_uri()}"])
+    (folder / "old.py").write_text("import jax\nassert jax.tree_multimap(abs, [-1]) == [1]\n")
+    session.chdir(folder)
+    session.run("jaxcompat", "check")
+    session.run("jaxcompat", "run", "old.py")
+    session.run("jaxcompat", "lint", "old.py", success_codes=[1])
+
+
+@nox.session(venv_backend="virtualenv")
+def torch(session):
+    session.install("torch==2.13.0", *TEST_TOOLS, "-e", ".")
+    session.run("python", "-m", "pytest", "tests/test_torch.py", "tests/test_docs.py", *session.posargs)
+
+
+@nox.session
+@nox.parametrize("python,jax", CURRENT)
+def trax(session, jax):
+    """Unedited trax 1.4.1: a user's job on one device and on two, then its own RL tests."""
+    session.install(*TRAX, f"jax=={jax}", "-e", ".")
+    for count in (1, 2):
+        session.run("jaxcompat", "run", LIBRARIES / "trax_job.py", env=devices(count))
+    session.run("jaxcompat", "run", "--host-copies", "trax", LIBRARIES / "trax_rl.py", env=ON_CPU)
+
+
+@nox.session(python="3.11")
+def trax_migration(session):
+    """Trace trax, fix a scratch copy, and pass its RL tests on stock JAX."""
+    session.install(*TRAX, "jax==0.10.2", "-e", ".")
+    folder, rl_tests = scratch(session), LIBRARIES / "trax_rl.py"
+    shutil.copytree(next(Path(session.virtualenv.location).glob("lib/*/site-packages/trax")), folder / "trax")
+    session.chdir(folder)
+    session.run("python", rl_tests, "--expect-failures", "17", env=ON_CPU, silent=True)
+    session.run("jaxcompat", "run", "--host-copies", "trax", "--trace", "trace.jsonl", rl_tests, env=ON_CPU)
+    fixing = ("--select", "JC1,JC304", "--fix", "--unsafe-fixes")
+    session.run("jaxcompat", "lint", "--trace", "trace.jsonl", *fixing, "trax")
+    session.run("python", rl_tests, env={**ON_CPU, "PYTHONPATH": str(folder)})
+
+
+OLD_LIBRARIES = json.loads((LIBRARIES / "old_releases.json").read_text())
+
+
+@nox.session
+@nox.parametrize("python,jax", CURRENT)
+def old_libraries(session, jax):
+    """Releases of 2021 and 2022, unedited."""
+    session.install(f"jax=={jax}", "absl-py", "dm-tree", "toolz", "typing_extensions", "-e", ".")
+    session.install("cloudpickle", "gast", "decorator", "matplotlib", "msgpack", "tabulate", "tqdm")
+    for name, release in OLD_LIBRARIES.items():
+        session.install("--no-deps", *release["install"])
+        command = ("jaxcompat", "run", LIBRARIES / "old_releases.py", name, *release.get("fails_with", ()))
+        session.run(*command, env=devices(2))
+
+
+@nox.session
+@nox.parametrize("python,jax", CURRENT)
+def current_libraries(session, jax):
+    """Today's flax, optax and equinox are not misled by the restored names."""
+    session.install(f"jax=={jax}", "flax", "optax", "equinox", "-e", ".")
+    session.run("python", LIBRARIES / "current_releases.py", env=devices(2))
+
+
+@nox.session(python="3.11")
+def pytriton(session):
+    """A real server and client, on 127.0.0.1."""
+    session.install(*session.posargs or ("nvidia-pytriton==0.7.0",), "-e", ".")
+    # Triton embeds Python, and must find this very release's shared library.
+    libraries = session.run(
+        "python", "-c", "import sysconfig; print(sysconfig.get_config_var('LIBDIR'))", silent=True
+    )
+    session.run(
+        "python", LIBRARIES / "pytriton_server.py", env={**ON_CPU, "LD_LIBRARY_PATH": libraries.strip()}
+    )
+
+
+@nox.session(venv_backend="virtualenv")
+def bench(session):
+    """Speed beside stock JAX and other checkpointers, on the default backend."""
+    peers = ("flax", "optax", "orbax-checkpoint", "safetensors", "torch==2.13.0")
+    session.install(*peers, *os.environ.get("JAXCOMPAT_BENCH_JAX", "jax").split(), "-e", ".")
+    session.run("python", "-m", "benchmarks", *session.posargs)
+
+
+@nox.session
+def bench_lint(session):
+    """The linter's speed and accuracy on real releases."""
+    session.install("pyflakes", "pip", "-e", ".")
+    session.run("python", "-m", "benchmarks.linter", session.cache_dir / "releases")

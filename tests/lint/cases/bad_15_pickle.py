@@ -1,0 +1,8 @@
+import pickle
+
+import jax.numpy as jnp
+
+blob = pickle.dumps(jnp.eye(2))
+restored = pickle.loads(blob)
+restored[0, 1] = 5
+assert restored.tolist() == [[1, 5], [0, 1]]

@@ -1,0 +1,7 @@
+import jax
+import jax.numpy as jnp
+
+mean_square = jax.jit(lambda v: jnp.mean(v**2))
+loss = mean_square(jnp.array([1.0, 3.0]))
+history = [loss.to_py()]
+assert history == [5.0]

@@ -1,0 +1,9 @@
+import jax.numpy as jnp
+
+
+def count_arrays(items):
+    return sum(isinstance(item, jnp.DeviceArray) for item in items)
+
+
+found = count_arrays([jnp.ones(2), "label", 3])
+assert found == 1

@@ -1,0 +1,152 @@
+import copy
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import jaxcompat
+from jaxcompat import testing
+from jaxcompat._jax import era, fast_paths, samples, slow_paths
+from tests.support import COPIES, CPUS, GRID, PICKLES, compilations, needs_shardings, on_cpu, sharded
+
+
+def test_a_first_deepcopy_compiles_nothing(backend, shim):
+    if backend != "cpu" and not slow_paths.CAN_REFUSE_ALIAS:
+        pytest.skip("old JAX can copy within an accelerator only by compiling")
+    model = [
+        jax.device_put(np.ones(size, "float32"), jax.devices(backend)[0]) for size in (301, 302, 1 << 20)
+    ]
+    with compilations() as seen:
+        result = copy.deepcopy(model)
+        assert not seen
+        jax.jit(lambda x: x * 301)(model[0])
+        assert seen
+    testing.assert_same(result, model)
+
+
+@pytest.mark.skipif(not hasattr(jax, "transfer_guard"), reason="this JAX has no transfer guard")
+@given(data=st.data())
+def test_the_transfer_guard_allows_copies_and_explicit_crossings(backend, data):
+    source = data.draw(testing.arrays(backend))
+    with jaxcompat.install():
+        with jax.transfer_guard("disallow_explicit"):
+            results = [operation(source) for operation in COPIES.values()]
+        with jax.transfer_guard("disallow"):
+            results += [operation(source) for operation in PICKLES.values()]
+            jaxcompat.to_host(jaxcompat.to_device([source, GRID], CPUS[-1], copy=True))
+    for result in results:
+        testing.assert_same(result, source)
+
+
+def test_other_leaves():
+    host, text = np.asfortranarray(GRID), object()
+    result = jaxcompat.copy({"host": host, "text": text, "none": None, "again": host})
+    assert result["text"] is text and result["none"] is None and result["host"] is result["again"]
+    assert np.array_equal(result["host"], host) and not np.shares_memory(result["host"], host)
+
+
+def test_a_deleted_leaf_is_named(shim):
+    gone = on_cpu()
+    gone.delete()
+    with pytest.raises(RuntimeError, match=r"tree\['layers'\]\[1\] has been deleted, or donated"):
+        jaxcompat.copy({"layers": [on_cpu(), gone]})
+    with pytest.raises(RuntimeError, match="deleted"):
+        gone.copy()
+
+
+@pytest.mark.parametrize("name", COPIES)
+def test_a_custom_layout_is_kept(backend, shim, name):
+    layout = pytest.importorskip("jax.experimental.layout")
+    if not hasattr(layout, "Format"):
+        pytest.skip("this JAX cannot lay an array out")
+    order = (getattr(layout, "DeviceLocalLayout", None) or layout.Layout)((1, 0))
+    devices, value = jax.devices(backend)[:2], GRID[:, :6]
+    for sharding in (era.single(devices[0]), samples.named_sharding(devices, (len(devices),), ["x"])):
+        source = jax.device_put(jax.device_put(value, sharding), layout.Format(order, sharding))
+        result = COPIES[name](source)
+        assert result.format == source.format != jax.device_put(value, sharding).format
+        testing.assert_same(result, source)
+        others = [jaxcompat.loads(jaxcompat.dumps(source)), jaxcompat.to_device(source, CPUS[-1])]
+        # A mislabelled layout can look right on the host and wrong in a computation, or the reverse.
+        for array in (result, *others):
+            assert np.array_equal(array, value) and np.array_equal(array + 0, value)
+        testing.assert_independent(result, source)
+
+
+def rare_shardings():
+    from jaxcompat._jax import shardings
+
+    hlo = samples.named_sharding(CPUS, (4, 2), ["y"])._to_xla_hlo_sharding(2)
+    if shardings.GSPMD:
+        yield shardings.GSPMD(CPUS[::-1], hlo.to_proto())
+        yield shardings.GSPMD.get_replicated(CPUS[2:6])
+    if shardings.Positional:
+        yield shardings.Positional(CPUS[::-1]).reshape(4, 2).T
+        yield shardings.Positional(CPUS).reshape(4, 2).replicate(0)
+
+
+@needs_shardings
+@pytest.mark.parametrize("operation", [copy.deepcopy, PICKLES["protocol4"]])
+def test_rare_shardings(shim, operation):
+    for sharding in rare_shardings():
+        testing.assert_contract(operation, jax.device_put(GRID, sharding))
+        assert operation(sharding) == sharding
+
+
+@pytest.mark.parametrize("operation", [copy.deepcopy, PICKLES["protocol4"]])
+@pytest.mark.parametrize("out_axes", [0, 1])
+def test_pmap_outputs(shim, operation, out_axes):
+    testing.assert_contract(
+        operation, jax.pmap(lambda x: x + 1, out_axes=out_axes, devices=CPUS[4:])(GRID[:4])
+    )
+
+
+def changed(*arguments):
+    raise TypeError("incompatible function arguments")
+
+
+@needs_shardings
+@pytest.mark.parametrize("replacement", [None, changed])
+@pytest.mark.parametrize(
+    "paths", [["copy"], ["putter"], ["rewrap"], ["copy", "putter", "rewrap"]], ids="+".join
+)
+@given(data=st.data())
+def test_the_contract_holds_without_a_fast_path(backend, shim, paths, replacement, data):
+    if replacement and not slow_paths.CAN_REFUSE_ALIAS:
+        pytest.skip("an old JAX's private calls can no longer change")
+    with pytest.MonkeyPatch.context() as patch:
+        for path in paths:
+            patch.setattr(fast_paths, path, replacement)
+        era.builder.cache_clear()
+        for operation in (copy.deepcopy, PICKLES["dumps-loads"]):
+            testing.assert_contract(operation, data.draw(testing.arrays(backend)))
+    era.builder.cache_clear()
+
+
+@needs_shardings
+def test_a_fast_path_that_stops_copying_is_dropped(monkeypatch):
+    monkeypatch.setattr(fast_paths, "copy", lambda arrays: arrays)
+    monkeypatch.setattr(era, "_copy_is_proven", False)
+    testing.assert_contract(jaxcompat.copy, sharded())
+    assert fast_paths.copy is None
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: on_cpu(index=3), lambda: jnp.asarray(2.0), lambda: jax.pmap(abs)(GRID)]
+)
+def test_the_compiled_copy_that_accelerators_take_under_old_jax(make):
+    testing.assert_contract(era.compiled_copy, make())
+
+
+@pytest.mark.skipif(not hasattr(jax, "reshard"), reason="this JAX has no unreduced arrays")
+def test_an_unreduced_array_is_copied_and_not_sent_to_the_host():
+    left, right = sharded(spec=(None, "x"), explicit=True), sharded(explicit=True)
+    with jax.set_mesh(left.sharding.mesh):
+        partial_sums = jnp.dot(left, right, out_sharding=jax.P(unreduced={"x"}))
+        assert np.array_equal(jax.reshard(jaxcompat.copy(partial_sums), jax.P()), GRID @ GRID)
+    for send in (jaxcompat.to_host, jaxcompat.dumps):
+        with pytest.raises(jaxcompat.PlacementError, match=r"\[0\] is unreduced"):
+            send([partial_sums])

@@ -1,0 +1,69 @@
+"""Files that other JAX releases pickled, with tests/programs/write_stock_pickles.py."""
+
+import gzip
+import io
+import pickle
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxcompat
+from jaxcompat._jax import keys
+from jaxcompat.cli import main
+from tests.support import DATA
+
+GRID = np.arange(6, dtype="float32").reshape(2, 3)
+FILES = sorted((DATA / "stock_pickles").glob("*.pkl"))
+
+
+def through_pickle(path, tmp_path):
+    jaxcompat.legacy.install()
+    return pickle.loads(path.read_bytes())
+
+
+def converted(path, tmp_path):
+    assert main(["convert", str(path), str(tmp_path / "new.pkl")]) == 0
+    assert b"jax._src" not in (tmp_path / "new.pkl").read_bytes()
+    return jaxcompat.load(tmp_path / "new.pkl", weights_only=True)
+
+
+ROUTES = {
+    "load": lambda path, _: jaxcompat.load(path),
+    "weights-only": lambda path, _: jaxcompat.load(path, weights_only=True),
+    "gzip": lambda path, _: jaxcompat.load(io.BytesIO(gzip.compress(path.read_bytes()))),
+    "pickle": through_pickle,
+    "convert": converted,
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_exact_values(path, route, tmp_path):
+    _, version, kind = path.stem.split("-")
+    if kind in ("key", "unsafe_rbg") and not keys.SUPPORTED:
+        with pytest.raises(pickle.UnpicklingError, match="to='host'"):
+            jaxcompat.load(path)
+        assert jaxcompat.load(path, to="host").tolist()[:2] == [0, 7]
+        return
+    value = ROUTES[route](path, tmp_path)
+    if kind == "params":
+        assert (
+            value["step"] == 7 and value["layers"][1] == () and np.array_equal(value["layers"][0], GRID > 2)
+        )
+        value = value["w"]
+    # JAX 0.2.28 itself wrote NumPy arrays.
+    on_host = version == "0.2.28" or kind == "host_bfloat16"
+    assert isinstance(value, np.ndarray) == on_host
+    if kind in ("key", "unsafe_rbg"):
+        with jax.default_prng_impl(kind.replace("key", "threefry2x32")):
+            fresh = jax.random.key(7)
+        assert value.dtype == fresh.dtype and jax.random.uniform(value) == jax.random.uniform(fresh)
+    elif kind == "weak":
+        assert value.dtype == "float64" and value.item() == 2 and (on_host or value.aval.weak_type)
+    else:
+        halves = GRID.astype(jnp.bfloat16)
+        expected = {"int64": np.array([2**40 + 5, -1]), "pmap": GRID + 1, "params": GRID}.get(kind, halves)
+        assert value.dtype == expected.dtype and np.asarray(value).tobytes() == expected.tobytes()
+    assert (jnp.ones(2, jnp.bfloat16) + 1).tolist() == [2, 2]

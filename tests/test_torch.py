@@ -1,0 +1,173 @@
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import jaxcompat
+from jaxcompat import testing
+from jaxcompat._jax import context
+from jaxcompat._leaves import plain
+from tests.support import CPUS, GRID, devices_of, on_cpu, sharded
+
+torch = pytest.importorskip("torch")
+from jaxcompat.torch import _from_torch, collate, from_torch, to_torch  # noqa: E402
+from jaxcompat.torch._views import torch_dtype  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("error:.*not writable")
+
+
+def bits(tensor):
+    dense = torch.empty(tensor.shape, dtype=tensor.dtype).copy_(tensor)
+    return dense.reshape(-1).view(torch.uint8).numpy().tobytes() if tensor.numel() else b""
+
+
+def torch_device(backend):
+    if backend == "gpu" and not torch.cuda.is_available():
+        pytest.skip("this torch has no CUDA")
+    return "cuda" if backend == "gpu" else "cpu"
+
+
+@given(data=st.data())
+def test_to_torch_is_exact_and_safe_to_write(backend, data):
+    array = data.draw(testing.arrays(backend).filter(lambda x: torch_dtype(plain(x).dtype)))
+    expected = jaxcompat.to_host(array, writable=True)
+    tensor = to_torch(array)
+    assert (tensor.dtype, tensor.shape, bits(tensor)) == (
+        torch_dtype(expected.dtype),
+        expected.shape,
+        expected.tobytes(),
+    )
+    tensor.copy_(torch.ones(()))
+    assert jaxcompat.to_host(array).tobytes() == expected.tobytes()
+
+
+VIEWS = [
+    lambda t: t,
+    lambda t: t.permute(tuple(reversed(range(t.ndim)))),
+    lambda t: t[..., ::2] if t.ndim else t,
+    lambda t: t.expand(2, *t.shape),
+    lambda t: t.conj(),
+    lambda t: t.conj().imag if t.is_complex() else t,
+]
+
+
+@given(data=st.data(), view=st.sampled_from(VIEWS))
+def test_from_torch_is_exact_and_detached_from_later_writes(backend, data, view):
+    value = data.draw(testing.host_arrays(data.draw(testing.dtypes(backend).filter(torch_dtype))))
+    if value.dtype.kind == "c":
+        value = np.nan_to_num(value)  # negating a NaN has no one right answer
+    with context.enable_x64(True):
+        base = to_torch(jaxcompat.to_device(value, "cpu"), torch_device(backend))
+        tensor = view(base)
+        expected = bits(tensor)
+        arrays = [from_torch(tensor)]
+        if tensor.numel() and tensor.element_size() > 1:
+            arrays.append(_from_torch.copy_on_own_device(tensor, str))  # the route of CUDA tensors
+    base.copy_(torch.ones(()))
+    for array in arrays:
+        assert (torch_dtype(array.dtype), array.shape) == (tensor.dtype, tensor.shape)
+        assert jaxcompat.to_host(array).tobytes() == expected
+
+
+def test_an_array_stays_on_its_device(backend):
+    device = jax.devices(backend)[0]
+    tensor = to_torch(jax.device_put(GRID, device))
+    assert tensor.device.type == torch_device(backend)
+    assert backend != "gpu" or devices_of(from_torch(tensor)) == {device}
+    assert devices_of(from_torch(tensor, "cpu:3")) == {CPUS[3]}
+
+
+def test_a_large_tensor_written_straight_after():
+    tensor = torch.zeros(1 << 22)
+    array = from_torch(tensor)
+    tensor += 1
+    assert not array.any()
+
+
+@pytest.mark.parametrize(
+    "convert", [from_torch, lambda tree: _from_torch.copy_on_own_device(tree["ids"], lambda: "['ids']")]
+)
+@pytest.mark.parametrize("value", [[1, 2**40], [1e300, float("inf")], [-1e300j]])
+def test_lossy_narrowing_is_refused(convert, value):
+    with pytest.raises(ValueError, match=r"\['ids'\] holds .* does not fit"):
+        convert({"ids": torch.from_numpy(np.array(value))})
+
+
+def test_refusals_name_the_leaf():
+    weight = torch.nn.Parameter(torch.ones(2))
+    with pytest.raises(ValueError, match=r"tree\['w'\] requires grad.*detach=True"):
+        from_torch({"w": weight})
+    assert from_torch({"w": weight, "n": 3}, detach=True)["w"].tolist() == [1, 1]
+    with pytest.raises(TypeError, match=r"tree\[0\] is not a dense"):
+        from_torch([torch.eye(2).to_sparse()])
+    with pytest.raises(TypeError, match=r"tree\[0\] has dtype int4"):
+        to_torch([jnp.ones(2, jnp.int4)])
+    with pytest.raises(TypeError, match=r"tree\[0\] is a tracer"):
+        jax.jit(lambda x: to_torch([x]))(1.0)
+
+
+def test_int64_labels():
+    result = to_torch(
+        [jnp.array([1, -2]), jnp.array([-3], jnp.int4), jnp.array([True]), jnp.ones(1)], int64=True
+    )
+    assert [tensor.dtype for tensor in result] == [torch.int64, torch.int64, torch.bool, torch.float32]
+    assert result[0].tolist() == [1, -2] and result[1].tolist() == [-3]
+    with context.enable_x64(True), pytest.raises(ValueError, match="does not fit int64"):
+        to_torch(jnp.array([2**63], "uint64"), int64=True)
+
+
+@pytest.mark.parametrize("dtype", [jnp.float32, jnp.bfloat16, jnp.bool_])
+def test_sharing(dtype):
+    array = on_cpu(GRID.astype(dtype)) + 0 if dtype != jnp.bool_ else on_cpu() > 0
+    assert to_torch(array, copy=False).data_ptr() == array.unsafe_buffer_pointer()
+    tensor = torch.ones(64, dtype=torch_dtype(np.dtype(dtype)))
+    assert from_torch(tensor, copy=False).unsafe_buffer_pointer() == tensor.data_ptr()
+
+
+@pytest.mark.parametrize(
+    "share",
+    [
+        lambda: to_torch(sharded(), copy=False),
+        lambda: to_torch(on_cpu(), "meta", copy=False),
+        lambda: to_torch(jnp.arange(3), copy=False, int64=True),
+        lambda: from_torch(torch.ones(64)[::2], copy=False),
+        lambda: from_torch(torch.ones(64)[1:], copy=False),
+        lambda: from_torch(torch.ones(64, dtype=torch.complex64).conj(), copy=False),
+        lambda: from_torch(torch.arange(64), copy=False),
+        lambda: from_torch(torch.ones(64), "cpu:1", copy=False),
+    ],
+)
+def test_sharing_raises_where_it_cannot(share):
+    with pytest.raises(ValueError, match=r"cannot share its memory.*copy=True"):
+        share()
+
+
+class Samples(torch.utils.data.Dataset):
+    def __len__(self):
+        return 8
+
+    def __getitem__(self, index):
+        return {"x": jnp.eye(2)[index % 2], "label": jnp.int32(index % 2), "name": str(index)}
+
+
+@pytest.mark.parametrize(
+    "workers", [{}, {"num_workers": 1, "multiprocessing_context": "spawn", "persistent_workers": True}]
+)
+def test_a_dataloader_trains_a_model(workers):
+    loader = torch.utils.data.DataLoader(
+        Samples(), 4, collate_fn=functools.partial(collate, int64=True), **workers
+    )
+    torch.manual_seed(0)
+    model = torch.nn.Linear(2, 2)
+    optimizer = torch.optim.SGD(model.parameters(), 1.0)
+    for _ in range(20):
+        for batch in loader:
+            optimizer.zero_grad()
+            loss = torch.nn.functional.cross_entropy(model(batch["x"]), batch["label"])
+            loss.backward()
+            optimizer.step()
+    assert from_torch(loss, detach=True) < 0.1 and batch["name"] == ["4", "5", "6", "7"]
