@@ -8,7 +8,7 @@ import jax
 
 from jaxcompat import _paths
 from jaxcompat._errors import deleted_error, tracer_error, unreduced_error
-from jaxcompat._jax import DeviceArray, Tracer, era, keys
+from jaxcompat._jax import DeviceArray, Tracer, era, keys, literals
 
 JAX_TYPES = era.ARRAY_TYPES + keys.TYPES
 _ARRAY: Any = era.ARRAY_TYPES[0]
@@ -30,11 +30,19 @@ class Leaves:
     def __init__(self, tree: Any, name: str = "tree") -> None:
         self._tree, self._name = tree, name
         self._structure: Any
-        self._flat, self._structure = jax.tree_util.tree_flatten(tree)
+        try:
+            self._flat, self._structure = jax.tree_util.tree_flatten(tree)
+        except (RecursionError, SystemError) as error:  # jaxlib may report the one as the other
+            raise ValueError(
+                f"{name} contains itself, or is nested too deeply. Pass a list of its arrays instead."
+            ) from error
         self._distinct: list[Any] = self._flat
         if len(set(map(id, self._flat))) < len(self._flat):
             self._distinct = list({id(leaf): leaf for leaf in self._flat}.values())
         self.values = self._distinct[:]
+        proxy = literals.ARRAY_PROXY
+        if proxy is not None and proxy in map(type, self.values):
+            self.values = [literals.unwrap(leaf) if type(leaf) is proxy else leaf for leaf in self.values]
 
     def rebuild(self) -> Any:
         if len(self.values) == len(self._flat):

@@ -6,7 +6,7 @@ import copyreg
 from typing import Any
 
 from jaxcompat._copying import copy_array, copy_key, copy_tracer
-from jaxcompat._jax import Tracer, era, keys
+from jaxcompat._jax import Tracer, era, keys, literals
 from jaxcompat._ledger import Patches
 
 
@@ -16,6 +16,8 @@ def apply(patches: Patches) -> None:
             _set_copy_methods(patches, owner, copier)
             patches.set(owner, "__reduce_ex__", _reduce_ex)
             patches.set(owner, "__reduce__", _reduce)
+    if literals.ARRAY_SUBCLASS is not None:
+        patches.set(literals.ARRAY_SUBCLASS, "__reduce_ex__", literals.reduce)
     if not era.TRACERS_CAN_COPY:
         _set_copy_methods(patches, Tracer, copy_tracer)
     for owner, what in era.PLACED_TYPES.items():

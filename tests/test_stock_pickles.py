@@ -15,7 +15,8 @@ from jaxcompat.cli import main
 from tests.support import DATA
 
 GRID = np.arange(6, dtype="float32").reshape(2, 3)
-FILES = sorted((DATA / "stock_pickles").glob("*.pkl"))
+WRAPPED = sorted((DATA / "stock_pickles").glob("*-wrapped_*.pkl"))
+FILES = sorted({*(DATA / "stock_pickles").glob("*.pkl")} - {*WRAPPED})
 
 
 def through_pickle(path, tmp_path):
@@ -67,3 +68,17 @@ def test_exact_values(path, route, tmp_path):
         expected = {"int64": np.array([2**40 + 5, -1]), "pmap": GRID + 1, "params": GRID}.get(kind, halves)
         assert value.dtype == expected.dtype and np.asarray(value).tobytes() == expected.tobytes()
     assert (jnp.ones(2, jnp.bfloat16) + 1).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("route", ["load", "weights-only", "convert"])
+@pytest.mark.parametrize("path", WRAPPED, ids=lambda path: path.stem)
+def test_a_wrapped_host_value_loads_plain(path, route, tmp_path):
+    if b"ShapedArray" in path.read_bytes() and route != "convert":
+        if route == "weights-only":
+            with pytest.raises(pickle.UnpicklingError, match="ShapedArray"):
+                ROUTES[route](path, tmp_path)
+            return
+        if f"-{jax.__version__}-" not in path.name:
+            pytest.skip("the number holds a type of that JAX's, so only convert reads it everywhere")
+    value, expected = ROUTES[route](path, tmp_path), GRID if "array" in path.stem else 2.5
+    assert type(value) is type(expected) and np.array_equal(value, expected)

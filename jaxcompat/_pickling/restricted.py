@@ -19,8 +19,8 @@ from jaxcompat._pickling.reader import Reader
 from jaxcompat._pickling.record import damaged
 
 _PLAIN_DTYPE = re.compile(r"[<>|=]?[biufcSUMm]\d{1,6}")
-# The class that each container's stand-in stands for.
-_REAL: dict[Any, Any] = {}
+# The factories that a defaultdict may have, by their stand-ins.
+_REAL: dict[Any, Any] = {int: int, float: float}
 
 
 def _container(kind: Any) -> Callable[..., Any]:
@@ -35,7 +35,7 @@ def _container(kind: Any) -> Callable[..., Any]:
 
 def _defaultdict(factory: Any = None) -> Any:
     if factory is not None and factory not in _REAL:
-        raise damaged("a defaultdict's factory is not a plain container")
+        raise damaged("a defaultdict's factory is not a plain container or number")
     return collections.defaultdict(_REAL.get(factory))
 
 
@@ -77,6 +77,9 @@ _ALLOWED: dict[str, Any] = {
     "builtins.bytearray": _byte_string(bytearray),
     "builtins.bytes": _byte_string(bytes),
     "_codecs.encode": _byte_string(bytes),
+    "builtins.int": int,
+    "builtins.long": int,
+    "builtins.float": float,
     "builtins.complex": complex,
     "builtins.slice": slice,
     "builtins.range": range,

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxcompat._jax import dtypes, keys, pickled_names
+from jaxcompat._jax import dtypes, keys, literals, pickled_names
 from jaxcompat._memory import Host, as_bytes
 from jaxcompat._pickling.record import check_record, damaged, host_dtype, whole_record
 from jaxcompat._pickling.restoring import Receiver
@@ -57,9 +57,24 @@ def stand_in(module: str, name: str, reader: Any) -> Any:
     if name in KEY_CLASSES:
         finish = functools.partial(_restore_key, reader)
         return type(name, (), {"__new__": lambda cls: Unfinished(reader, finish)})
+    if module == literals.MODULE and name in literals.WRAPPED:
+        return _literal_class(name, reader)
     if name == "PRNGImpl":
         return KeyImpl
     return KeyFunction(module, name) if KEY_FUNCTION.fullmatch(name) else None
+
+
+def _literal_class(name: str, reader: Any) -> type:
+    """Makes the plain value that one of JAX's wrappers held."""
+    kind = literals.WRAPPED[name]
+
+    def new(cls: type, value: Any = None, *ignored: Any) -> Any:
+        if kind is not np.ndarray:
+            return Unfinished(reader, lambda state: kind(value))
+        # An array is an argument, or else it comes later, among the slots.
+        return Unfinished(reader, lambda state: state[1]["val"]) if value is None else value
+
+    return type(name, () if kind is np.ndarray else (kind,), {"__new__": new})
 
 
 def array_from_state(state: Any) -> Host:

@@ -13,6 +13,16 @@ import numpy as np
 
 jax.config.update("jax_enable_x64", True)
 GRID = np.arange(6, dtype="float32").reshape(2, 3)
+
+
+def wrapped(value):
+    """From JAX 0.8 on, this gives one of JAX's wrappers around a host value."""
+    result = jax.vjp(lambda x: x, value)[0]
+    if "literals" not in type(result).__module__:
+        raise TypeError("not wrapped")
+    return result
+
+
 MAKERS = {
     "params": lambda: {"w": jnp.array(GRID), "layers": [jnp.array(GRID > 2), ()], "step": 7},
     "int64": lambda: jnp.array([2**40 + 5, -1], jnp.int64),
@@ -22,6 +32,8 @@ MAKERS = {
     "weak": lambda: jnp.asarray(2.0),
     "key": lambda: jax.random.key(7),
     "unsafe_rbg": lambda: jax.random.key(7, impl="unsafe_rbg"),
+    "wrapped_array": lambda: wrapped(GRID),
+    "wrapped_number": lambda: wrapped(2.5),
 }
 
 for name, make in MAKERS.items():
