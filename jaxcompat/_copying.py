@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from jaxcompat._errors import deleted_error
-from jaxcompat._jax import DeviceArray, Tracer, era, keys
+from jaxcompat._jax import DeviceArray, Tracer, era, keys, refs
 from jaxcompat._leaves import Leaves, like, plain
 
 Tree = TypeVar("Tree")
@@ -17,8 +17,8 @@ Tree = TypeVar("Tree")
 def copy(tree: Tree) -> Tree:
     """Copy every array of a pytree, in one batch and without compiling.
 
-    A JAX array's copy has its bits, type and placement, and a buffer of its own. NumPy arrays are copied
-    too, and other leaves pass through. Leaves that were one object stay one object.
+    A JAX array's copy has its bits, type and placement, and a buffer of its own. NumPy arrays and refs
+    are copied too, and other leaves pass through. Leaves that were one object stay one object.
     """
     leaves = Leaves(tree)
     if leaves.are_all_live_arrays():
@@ -53,6 +53,8 @@ def copy_tracer(tracer: Any) -> Any:
 
 
 def _copy_other(leaf: Any) -> Any:
+    if isinstance(leaf, refs.TYPES):
+        return refs.copy(leaf, copy(refs.array_in(leaf)))
     if isinstance(leaf, Tracer):
         return copy_tracer(leaf)
     if isinstance(leaf, np.ndarray):

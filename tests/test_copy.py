@@ -9,8 +9,18 @@ from hypothesis import strategies as st
 
 import jaxcompat
 from jaxcompat import testing
-from jaxcompat._jax import era, fast_paths, samples, slow_paths
-from tests.support import COPIES, CPUS, GRID, PICKLES, compilations, needs_shardings, on_cpu, sharded
+from jaxcompat._jax import era, fast_paths, refs, samples, slow_paths
+from tests.support import (
+    COPIES,
+    CPUS,
+    GRID,
+    PICKLES,
+    compilations,
+    needs_shardings,
+    needs_today,
+    on_cpu,
+    sharded,
+)
 
 
 def test_a_first_deepcopy_compiles_nothing(backend, shim):
@@ -39,6 +49,46 @@ def test_the_transfer_guard_allows_copies_and_explicit_crossings(backend, data):
             jaxcompat.to_host(jaxcompat.to_device([source, GRID], CPUS[-1], copy=True))
     for result in results:
         testing.assert_same(result, source)
+
+
+needs_refs = pytest.mark.skipif(not refs.TYPES, reason="this JAX has no refs")
+
+
+@needs_refs
+@pytest.mark.parametrize("finds_array", [True, False], ids=["private", "public"])
+@pytest.mark.parametrize("make", [on_cpu, sharded, lambda: jax.random.key(0)], ids=["one", "sharded", "key"])
+def test_a_ref_and_its_copy_change_apart(make, finds_array, monkeypatch):
+    if not finds_array:
+        monkeypatch.setattr(refs, "array_in", lambda ref: None)
+    ref = jax.new_ref(make())
+    before = ref[...]
+    twin, again = jaxcompat.copy([ref, ref])
+    assert twin is again and isinstance(twin, jax.Ref)
+    ref[...] = before + 1 if before.ndim else jax.random.key(1)
+    testing.assert_same(twin[...], before)
+    twin[...] = before
+    assert (ref[...] != before).all()
+
+
+@needs_refs
+def test_a_ref_is_copied_inside_jit():
+    @jax.jit
+    def step(ref):
+        twin = jaxcompat.copy(ref)
+        ref[...] += 1
+        return twin[...]
+
+    ref = jax.new_ref(jnp.zeros(2))
+    assert step(ref).tolist() == [0, 0] and ref[...].tolist() == [1, 1]
+
+
+@needs_today  # an old jaxlib overflows its stack on any tree with a cycle
+@pytest.mark.parametrize("function", [jaxcompat.copy, jaxcompat.to_host, jaxcompat.to_device])
+def test_a_list_that_contains_itself_is_refused(function):
+    cycle = [on_cpu()]
+    cycle.append(cycle)
+    with pytest.raises(ValueError, match="contains itself"):
+        function(cycle)
 
 
 def test_other_leaves():
