@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import pytest
 
 from jaxcompat.lint.files import source
+from tests.lint.support import programs
 from tests.support import ROOT, cli, environment, needs_today, python
 
 BAD = "import jax.numpy as jnp\ny = jnp.ones(2).copy()\ny[0] = 1\n"
@@ -319,3 +320,9 @@ def test_progress_shows_only_at_a_terminal(tmp_path):
     )
     assert b"Checked 0 of 1 files" in os.read(screen, 1000)
     assert python("-c", code, cwd=tmp_path, status=1).stderr == ""
+
+
+def test_findings_do_not_depend_on_the_hash_seed(tmp_path):
+    (tmp_path / "old.py").write_text(programs("bad")["a nonlocal that a sibling sets"])
+    reports = {cli("lint", tmp_path, status=1, env={"PYTHONHASHSEED": str(seed)}).stdout for seed in range(6)}
+    assert len(reports) == 1

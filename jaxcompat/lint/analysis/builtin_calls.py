@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from jaxcompat.lint.analysis import calls, expressions, knowledge, sites, transforms, values
+from jaxcompat.lint.analysis import (
+    calls,
+    definitions,
+    expressions,
+    knowledge,
+    protocols,
+    sites,
+    transforms,
+    values,
+)
 from jaxcompat.lint.analysis.scopes import Frame
 from jaxcompat.lint.analysis.sites import Effect
 from jaxcompat.lint.analysis.values import Kind, Value
 from jaxcompat.lint.rules import removed
 
 _MAX_FIELDS = 16
+_ITERATING = frozenset(("sorted", "reversed", "iter", "next", "sum", "min", "max", "abs"))
 
 
 def call(frame: Frame, name: str, arguments: calls.Arguments) -> Value:
     first, node = arguments.at(0), arguments.node
     if any(values.has(value, Kind.VERSION) for value in arguments.positional):
         return values.VERSION
-    element = values.item(first, iterating=True)
     flavor = knowledge.CONTAINER_TYPES.get(name.lower())
+    element = protocols.elements(frame, first, node) if flavor or name in _ITERATING else values.NOTHING
     if name in ("set", "frozenset", "Counter", "hash", "fromkeys"):
         expressions.hashed(frame, first, node)
     if flavor == "dict":
@@ -33,10 +43,10 @@ def call(frame: Frame, name: str, arguments: calls.Arguments) -> Value:
         return values.container(flavor or "list", element)
     if name in ("zip", "enumerate"):
         sources = arguments.positional if name == "zip" else [values.SCALAR, first]
-        rows = values.pair(*(values.item(source, iterating=True) for source in sources))
+        rows = values.pair(*(protocols.elements(frame, source, node) for source in sources))
         return values.container("list", rows if arguments.complete else values.UNKNOWN)
     if name in ("map", "filter"):
-        items = [values.item(source, iterating=True) for source in arguments.positional[1:]]
+        items = [protocols.elements(frame, source, node) for source in arguments.positional[1:]]
         mapped = calls.call(frame, first, calls.Arguments(items, {}, node))
         return values.container("list", mapped if name == "map" else values.join(items))
     if name in ("next", "sum", "min", "max", "abs"):
@@ -52,7 +62,8 @@ def call(frame: Frame, name: str, arguments: calls.Arguments) -> Value:
         names = fields.replace(",", " ").split() if isinstance(fields, str) else filter(None, listed)
         return values.one(Kind.RECORD_TYPE, tuple(names))
     elif name in ("hasattr", "getattr"):
-        return removed.check_probe(frame, name, arguments)
+        result = removed.check_probe(frame, name, arguments)
+        return _attribute(frame, arguments) if name == "getattr" and result == values.UNKNOWN else result
     elif name == "partial":
         return _partial(first, arguments)
     elif name == "super" and frame.function and frame.function.owner:
@@ -63,6 +74,17 @@ def call(frame: Frame, name: str, arguments: calls.Arguments) -> Value:
     elif name == "vars":
         return values.container("dict", values.UNKNOWN)
     return values.SCALAR if name in knowledge.BUILTINS - {"type", "super", "object"} else values.UNKNOWN
+
+
+def _attribute(frame: Frame, arguments: calls.Arguments) -> Value:
+    """`getattr` with a literal name, on one of the project's objects."""
+    name = values.constant(arguments.at(1))
+    return values.join(
+        definitions.attribute(frame, atom, name) | arguments.at(2)
+        if atom.kind is Kind.INSTANCE and isinstance(name, str)
+        else values.UNKNOWN
+        for atom in arguments.at(0)
+    )
 
 
 def _partial(function: Value, arguments: calls.Arguments) -> Value:

@@ -84,8 +84,21 @@ def _arguments(frame: Frame, node: ast.Call) -> Arguments:
 
 
 def call(frame: Frame, callee: Value, arguments: Arguments) -> Value:
-    atoms = _prefer_jax(callee) if len(callee) > 1 else callee
+    atoms = sorted(_prefer_jax(callee), key=_order) if len(callee) > 1 else callee
     return values.join([_call_atom(frame, atom, arguments) for atom in atoms])
+
+
+def _order(atom: Atom) -> tuple[Any, ...]:
+    """One callee may set what the next reads, and a set's own order changes from run to run."""
+    definition = atom.data[0] if atom.kind is Kind.FUNCTION else atom.data
+    if atom.kind in (Kind.FUNCTION, Kind.CLASS, Kind.INSTANCE):
+        return (
+            atom.kind.value,
+            definition.module.source.path,
+            definition.node.lineno,
+            definition.node.col_offset,
+        )
+    return (atom.kind.value,)
 
 
 def _prefer_jax(callee: Value) -> Value:

@@ -69,6 +69,7 @@ def run_def(frame: Frame, node: Any, owner: Class | None = None) -> None:
     for decorator in reversed(node.decorator_list):
         name = (expressions.dotted_name(decorator) or "").rpartition(".")[2]
         function.binding = _BINDINGS.get(name, function.binding)
+        function.is_context |= name in ("contextmanager", "asynccontextmanager")
         if name == "setter":
             return
         outside = frozenset(
@@ -253,7 +254,8 @@ def _run(caller: Frame, function: Function, parameters: dict[str, Value], traced
         held = frame.scope.variables.items()
         frame.module.holders.update(name for name, value in held if sites.marks(values.leaves(value)))
     if frame.yields:
-        return values.container("list", values.join(frame.yields))
+        yielded = values.join(frame.yields)
+        return yielded if function.is_context else values.container("list", yielded)
     result = values.join(frame.returns)
     return (
         function.annotations.get("return", values.UNKNOWN)

@@ -48,10 +48,20 @@ def _run_functions(module: Module, is_wanted: Callable[[Function], bool]) -> Non
     done: set[Function] = set()
     # Running a function defines those nested in it. Later ones tend to call earlier ones, so they go first.
     while pending := [function for function in module.functions.values() if function not in done]:
+        _run_setters(pending, is_wanted)
         for function in reversed(pending):
             done.add(function)
             if not function.results and is_wanted(function):
                 definitions.run_alone(function)
+
+
+def _run_setters(functions: list[Function], is_wanted: Callable[[Function], bool]) -> None:
+    """Gives the global and nonlocal variables that wanted functions read their values first."""
+    setters = [function for function in functions if function.outer_names and not function.results]
+    read = set().union(*(function.words for function in functions if setters and is_wanted(function)))
+    for setter in setters:
+        if not read.isdisjoint(setter.outer_names):
+            definitions.run_alone(setter)
 
 
 def entry_names(module: Module) -> set[str]:

@@ -7,7 +7,17 @@ import builtins
 from collections.abc import Callable
 from typing import Any
 
-from jaxcompat.lint.analysis import assignments, calls, definitions, guards, imports, knowledge, sites, values
+from jaxcompat.lint.analysis import (
+    assignments,
+    calls,
+    definitions,
+    guards,
+    imports,
+    knowledge,
+    protocols,
+    sites,
+    values,
+)
 from jaxcompat.lint.analysis.scopes import Frame, Scope
 from jaxcompat.lint.analysis.sites import Effect
 from jaxcompat.lint.analysis.values import Atom, Kind, Value
@@ -88,6 +98,8 @@ def _attribute_of(frame: Frame, atom: Atom, node: ast.Attribute) -> Value:
         return values.UNKNOWN
     if name in knowledge.DEVICE_ATTRIBUTES:
         sites.use_on_device(value)
+        if name == "addressable_shards":
+            return values.container("list", values.record((), [], {"data": values.ARRAY}))
         return values.one(Kind.NAME, "jax.numpy.at") if name == "at" else values.UNKNOWN
     if name in knowledge.NUMPY_ONLY_MEMBERS and (kind is not Kind.UNKNOWN or name not in ("data", "base")):
         frame.use(value, Effect.BREAKS, f"is asked for .{name}, which only NumPy arrays have", node)
@@ -141,7 +153,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
         holder = frozenset(
             values.derived(atom, fresh=True) if atom.kind in _ARRAYS else atom for atom in holder
         )
-    return values.item(holder, values.constant(key))
+    return protocols.item(frame, holder, key, node)
 
 
 def combine(frame: Frame, left: Value, right: Value, node: Any) -> Value:
@@ -173,7 +185,10 @@ def _binary(frame: Frame, node: ast.BinOp) -> Value:
     for step in reversed(chain):
         right = evaluate(frame, step.right)
         is_union = isinstance(step.op, ast.BitOr) and values.has(value, Kind.NAME)
-        value = value | right if is_union else combine(frame, value, right, step)
+        if is_union:
+            value |= right
+        else:
+            value = protocols.operated(frame, value, right, step) or combine(frame, value, right, step)
     return value
 
 
@@ -263,7 +278,7 @@ def _comprehension(frame: Frame, node: Any) -> Value:
     outer, frame.scope = frame.scope, Scope(frame.scope)
     try:
         for generator in node.generators:
-            element = values.item(evaluate(frame, generator.iter), iterating=True)
+            element = protocols.elements(frame, evaluate(frame, generator.iter), generator.iter)
             assignments.assign(frame, generator.target, element, generator)
             for test in generator.ifs:
                 evaluate(frame, test)
@@ -287,7 +302,7 @@ def _named(frame: Frame, node: ast.NamedExpr) -> Value:
 
 def _yield(frame: Frame, node: Any) -> Value:
     value = evaluate(frame, node.value) if node.value else sites.NONE
-    element = values.item(value, iterating=True) if isinstance(node, ast.YieldFrom) else value
+    element = protocols.elements(frame, value, node) if isinstance(node, ast.YieldFrom) else value
     definitions.give_back(frame, element, node, yielded=True)
     return values.UNKNOWN
 
@@ -307,7 +322,7 @@ _HANDLERS: dict[type, Callable[[Frame, Any], Value]] = {
     ast.Call: lambda frame, node: calls.evaluate_call(frame, node),
     ast.Lambda: lambda frame, node: definitions.define(frame, node).value(),
     ast.Await: lambda frame, node: evaluate(frame, node.value),
-    ast.Starred: lambda frame, node: values.item(evaluate(frame, node.value), iterating=True),
+    ast.Starred: lambda frame, node: protocols.elements(frame, evaluate(frame, node.value), node),
     **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _sequence),
     **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _comprehension),
     **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),

@@ -44,10 +44,10 @@ def narrow(frame: Frame, test: ast.expr, holds: bool) -> None:
         name = expressions.dotted_name(test.args[0])
         if name:
             before, types = (expressions.evaluate(frame, argument) for argument in test.args)
-            frame.set_variable(name, _instances(before, types) if holds else _others(before, types))
+            frame.set_variable(name, instances(before, types) if holds else _others(before, types))
 
 
-def _instances(before: Value, types: Value) -> Value:
+def instances(before: Value, types: Value) -> Value:
     allowed = instance_of(types)
     if values.has(allowed, Kind.UNKNOWN):
         return before

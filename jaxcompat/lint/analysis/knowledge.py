@@ -67,6 +67,12 @@ SEVERAL_ARRAYS = _words(
     "split array_split hsplit vsplit meshgrid nonzero broadcast_arrays histogram svd eig eigh qr slogdet"
     " lstsq top_k divmod modf frexp unravel_index tril_indices triu_indices unstack"
 )
+RESULT_FIELDS = {
+    "svd": ("U", "S", "Vh"),
+    "qr": ("Q", "R"),
+    "slogdet": ("sign", "logabsdet"),
+    **dict.fromkeys(("eig", "eigh"), ("eigenvalues", "eigenvectors")),
+}
 TRANSFORMS = _words(
     "jit pjit vmap pmap grad value_and_grad jacfwd jacrev jacobian hessian checkpoint remat shard_map"
     " custom_vjp custom_jvp named_call vectorize filter_jit filter_vmap filter_grad filter_value_and_grad"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from jaxcompat.lint.analysis import builtin_calls, calls, knowledge, sites, transforms, values
+from jaxcompat.lint.analysis import builtin_calls, calls, knowledge, plumbing, sites, transforms, values
 from jaxcompat.lint.analysis.scopes import Frame
 from jaxcompat.lint.analysis.sites import Effect
 from jaxcompat.lint.analysis.values import Atom, Kind, Value
@@ -13,6 +13,8 @@ def call(frame: Frame, atom: Atom, arguments: calls.Arguments) -> Value:
     package, last = name.partition(".")[0], name.rpartition(".")[2]
     if name in ("copy.copy", "copy.deepcopy"):
         return frame.site(sites.FUNCTION, arguments.node, name).mark(arguments.at(0, "x"))
+    if name in plumbing.HANDLERS:
+        return plumbing.HANDLERS[name](frame, arguments)
     if package in knowledge.PICKLERS:
         return _pickle(frame, last, arguments)
     if name in knowledge.HOST_VIEWS or name == "numpy.array":

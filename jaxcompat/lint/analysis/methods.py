@@ -63,7 +63,7 @@ def _array_method(frame: Frame, receiver: Value, method: ast.Attribute, argument
         sites.use_on_device(receiver)
         if name == "delete":
             frame.module.donated.add(ast.unparse(method.value))
-        return receiver if name == "block_until_ready" else values.UNKNOWN
+        return {"block_until_ready": receiver, "addressable_data": values.ARRAY}.get(name, values.UNKNOWN)
     elif name in knowledge.COMPUTING_METHODS or name in knowledge.VIEW_MEMBERS:
         if calls.is_wide(
             arguments.at(0, "dtype") if name == "astype" else arguments.keywords.get("dtype", values.NOTHING)
@@ -95,7 +95,7 @@ def _container_method(
     name, first = method.attr, arguments.at(0)
     if name in ("add", "get", "setdefault", "discard"):
         expressions.look_up(frame, boxes, first, arguments.node)
-    if name in ("append", "appendleft", "add", "insert", "setdefault"):
+    if name in ("append", "appendleft", "add", "insert", "setdefault", "put", "put_nowait"):
         added = arguments.at(1 if name in ("insert", "setdefault") else 0)
         assignments.store(frame, method.value, receiver, added)
         return values.item(boxes) | added if name == "setdefault" else sites.NONE
@@ -106,6 +106,6 @@ def _container_method(
             frame, method.value, receiver, values.join([values.item(first), *arguments.keywords.values()])
         )
         return sites.NONE
-    if name in ("values", "items", "get", "pop", "popleft"):
+    if name in ("values", "items", "get", "pop", "popleft", "get_nowait", "result"):
         return _read_container(name, values.item(boxes), values.item(boxes, values.constant(first)))
     return boxes if name == "copy" else values.UNKNOWN

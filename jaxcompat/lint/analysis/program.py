@@ -175,6 +175,8 @@ class Function:
         self.defaults: dict[str, Value] = {}
         self.annotations: dict[str, Value] = {}
         self.traced = self.guarded = self.running = self.called = self.has_signature = False
+        # A generator under @contextmanager, whose call stands for what it yields.
+        self.is_context = False
         self.results: dict[Any, Value] = {}
 
     @functools.cached_property
@@ -184,6 +186,12 @@ class Function:
     @functools.cached_property
     def words(self) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.text))
+
+    @functools.cached_property
+    def outer_names(self) -> set[str]:
+        """Those that it declares global or nonlocal."""
+        body = () if isinstance(self.node, ast.Lambda) else self.node.body
+        return {name for node in body if isinstance(node, (ast.Global, ast.Nonlocal)) for name in node.names}
 
     def mentions(self, names: set[str]) -> bool:
         # Searching for a few names is quicker than listing every word, and the other way round for many.

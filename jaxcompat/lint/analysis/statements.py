@@ -7,7 +7,17 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from jaxcompat.lint.analysis import assignments, definitions, expressions, guards, imports, sites, values
+from jaxcompat.lint.analysis import (
+    assignments,
+    definitions,
+    expressions,
+    guards,
+    imports,
+    patterns,
+    protocols,
+    sites,
+    values,
+)
 from jaxcompat.lint.analysis.scopes import Budget, Frame
 from jaxcompat.lint.rules import removed
 
@@ -83,7 +93,7 @@ def _loop(frame: Frame, node: Any) -> None:
         run(frame, node.body)
 
     if not isinstance(node, ast.While):
-        element = values.item(expressions.evaluate(frame, node.iter), iterating=True)
+        element = protocols.elements(frame, expressions.evaluate(frame, node.iter), node.iter)
     frame.loops += 1
     # A second pass carries values from the end of the body to its start.
     for _ in range(2 if frame.loops <= 2 and frame.depth <= 1 else 1):
@@ -103,7 +113,9 @@ def _with(frame: Frame, node: Any) -> bool:
             frame.guarded = guarded
             return False
         if item.optional_vars:
-            assignments.assign(frame, item.optional_vars, value, node)
+            assignments.assign(
+                frame, item.optional_vars, protocols.entered(frame, value, item.context_expr), node
+            )
     return run(frame, node.body)
 
 
@@ -127,17 +139,21 @@ def _try(frame: Frame, node: Any) -> bool:
 
 def _match(frame: Frame, node: Any) -> None:
     def attempt(case: Any) -> bool:
-        for pattern in ast.walk(case.pattern):
-            if isinstance(getattr(pattern, "name", None), str):
-                frame.scope.set(pattern.name, values.UNKNOWN)  # type: ignore[attr-defined]
+        patterns.match(frame, case.pattern, subject, node.subject)
+        if case.guard:
+            expressions.evaluate(frame, case.guard)
+            guards.narrow(frame, case.guard, True)
         return run(frame, case.body)
 
-    expressions.evaluate(frame, node.subject)
+    subject = expressions.evaluate(frame, node.subject)
     frame.scope.branch([*(functools.partial(attempt, case) for case in node.cases), lambda: False])
 
 
 def _global(frame: Frame, node: Any) -> None:
     frame.outer_names.update(node.names)
+    for name in node.names if isinstance(node, ast.Global) else ():
+        if frame.scope.get(name) is None:  # so that an assignment finds the module's scope
+            frame.module.scope.variables[name] = values.UNKNOWN
 
 
 _BY_NAME: dict[str, Callable[[Frame, Any], Any]] = {

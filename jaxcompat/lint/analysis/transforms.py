@@ -9,6 +9,7 @@ from jaxcompat.lint.analysis.scopes import Frame
 from jaxcompat.lint.analysis.values import Atom, Kind, Transform, Value
 
 _CALLABLES = (Kind.FUNCTION, Kind.DEFERRED, Kind.TRANSFORM)
+_CARRIES = {"scan": (1, "init"), "while_loop": (2, "init_val"), "fori_loop": (3, "init_val")}
 
 
 def is_named(name: str) -> bool:
@@ -133,7 +134,9 @@ def call_jax(frame: Frame, atom: Atom, arguments: calls.Arguments) -> Value:
         for value in arguments.positional:
             if any(part.kind in _CALLABLES for part in value):
                 _trace(frame, value, calls.Arguments([], {}, arguments.node, False, values.ARRAY_TREE))
-        return on_device(arguments, values.ARRAY_TREE)
+        return on_device(arguments, _controlled(last, arguments))
+    if name == "jax.flatten_util.ravel_pytree":
+        return on_device(arguments, values.pair(values.ARRAY, _function_giving_arrays()))
     if name in knowledge.ARRAY_FUNCTIONS:
         return on_device(arguments, _as_arrays(first) if name == "jax.device_put" else values.ARRAY_TREE)
     is_wrapper = name.startswith(knowledge.LIBRARY_WRAPPERS)
@@ -145,4 +148,21 @@ def call_jax(frame: Frame, atom: Atom, arguments: calls.Arguments) -> Value:
         return values.SCALAR
     array = values.one(Kind.JAX, sure=atom.sure and not is_wrapper)
     several = last in knowledge.SEVERAL_ARRAYS and not name.startswith("jax.random.")
+    if several and last in knowledge.RESULT_FIELDS:
+        fields = dict.fromkeys(knowledge.RESULT_FIELDS[last], array)
+        return on_device(arguments, values.record(fields, [], fields))
     return on_device(arguments, values.container("list", array) if several else array)
+
+
+def _controlled(name: str, arguments: calls.Arguments) -> Value:
+    """The result of control flow. A loop's carry keeps the structure that it started with."""
+    if name == "vjp":
+        return values.pair(values.ARRAY_TREE, _function_giving_arrays(), values.ARRAY_TREE)
+    if name not in _CARRIES:
+        return values.ARRAY_TREE
+    carry = _as_arrays(arguments.at(*_CARRIES[name]))
+    return values.pair(carry, values.ARRAY_TREE) if name == "scan" else carry
+
+
+def _function_giving_arrays() -> Value:
+    return values.one(Kind.TRANSFORM, Transform("jit", values.UNKNOWN))

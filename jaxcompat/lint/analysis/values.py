@@ -58,7 +58,7 @@ Value = frozenset[Atom]
 
 
 class Container(NamedTuple):
-    flavor: str  # "dict", "list", "tuple" or "set"
+    flavor: str  # "dict", "list", "tuple", "set", "record", "queue" or "future"
     element: Value
     # The values by key or position, where a literal gave them.
     items: tuple[tuple[Any, Value], ...] = ()
