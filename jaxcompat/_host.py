@@ -22,6 +22,7 @@ def to_host(tree: Any, writable: bool = False) -> Any:
 
 
 def host_values(leaves: Leaves, writable: bool) -> Any:
+    leaves.read_refs()
     if writable:
         leaves.values = [leaf.copy() if isinstance(leaf, np.ndarray) else leaf for leaf in leaves.values]
     arrays = {position: plain(array) for position, array in leaves.arrays("send to the host").items()}

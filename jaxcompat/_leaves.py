@@ -8,7 +8,7 @@ import jax
 
 from jaxcompat import _paths
 from jaxcompat._errors import deleted_error, tracer_error, unreduced_error
-from jaxcompat._jax import DeviceArray, Tracer, era, keys, literals
+from jaxcompat._jax import DeviceArray, Tracer, era, keys, literals, refs
 
 JAX_TYPES = era.ARRAY_TYPES + keys.TYPES
 _ARRAY: Any = era.ARRAY_TYPES[0]
@@ -61,6 +61,13 @@ class Leaves:
     def are_all_live_arrays(self) -> bool:
         """Plain ones, not keys. It runs no Python for each leaf."""
         return set(map(type, self.values)) == {_ARRAY} and not any(map(_ARRAY.is_deleted, self.values))
+
+    def read_refs(self) -> list[int]:
+        """Puts each ref's present value in its place. Returns their positions."""
+        positions = [position for position, leaf in enumerate(self.values) if type(leaf) in refs.TYPES]
+        for position in positions:
+            self.values[position] = self.values[position][...]
+        return positions
 
     def arrays(self, action: str | None = None) -> dict[int, Any]:
         """The JAX arrays by position, all live. An `action` needs their values, so it refuses tracers too."""

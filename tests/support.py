@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import jaxcompat
-from jaxcompat._jax import context, era, keys, samples
+from jaxcompat._jax import context, era, keys, refs, samples
 from jaxcompat._pickling.restoring import LOAD_TOKEN
 
 ROOT = Path(__file__).parent.parent
@@ -27,6 +27,7 @@ GRID = np.arange(64, dtype="float32").reshape(8, 8)
 
 needs_shardings = pytest.mark.skipif(not samples.HAS_SHARDINGS, reason="this JAX has no shardings")
 needs_keys = pytest.mark.skipif(not keys.SUPPORTED, reason="this JAX has no typed keys")
+needs_refs = pytest.mark.skipif(not refs.TYPES, reason="this JAX has no refs")
 needs_set_mesh = pytest.mark.skipif(context.set_mesh is None, reason="this JAX has no set_mesh")
 needs_default_device = pytest.mark.skipif(not hasattr(jax, "default_device"), reason="no default_device")
 needs_today = pytest.mark.skipif(hasattr(jax, "device_put_replicated"), reason="needs JAX 0.10 or later")

@@ -16,6 +16,7 @@ from tests.support import (
     GRID,
     PICKLES,
     compilations,
+    needs_refs,
     needs_shardings,
     needs_today,
     on_cpu,
@@ -51,9 +52,6 @@ def test_the_transfer_guard_allows_copies_and_explicit_crossings(backend, data):
         testing.assert_same(result, source)
 
 
-needs_refs = pytest.mark.skipif(not refs.TYPES, reason="this JAX has no refs")
-
-
 @needs_refs
 @pytest.mark.parametrize("finds_array", [True, False], ids=["private", "public"])
 @pytest.mark.parametrize("make", [on_cpu, sharded, lambda: jax.random.key(0)], ids=["one", "sharded", "key"])
@@ -68,6 +66,18 @@ def test_a_ref_and_its_copy_change_apart(make, finds_array, monkeypatch):
     testing.assert_same(twin[...], before)
     twin[...] = before
     assert (ref[...] != before).all()
+
+
+@needs_refs
+def test_a_ref_reaches_the_host_and_a_file_with_its_present_value():
+    ref = jax.new_ref(on_cpu())
+    portable = jaxcompat.dumps(ref, portable=True)
+    hosts = jaxcompat.to_host(ref), jaxcompat.loads(portable, weights_only=True)
+    loaded = jaxcompat.loads(jaxcompat.dumps(ref))
+    ref[...] += 1
+    loaded[...] += 2
+    assert all(type(host) is np.ndarray and np.array_equal(host, GRID) for host in hosts)
+    assert b"jax" not in portable and np.array_equal(loaded[...], GRID + 2)
 
 
 @needs_refs

@@ -11,7 +11,7 @@ import jaxcompat
 from jaxcompat import testing
 from jaxcompat._jax import context
 from jaxcompat._leaves import plain
-from tests.support import CPUS, GRID, devices_of, on_cpu, sharded
+from tests.support import CPUS, GRID, devices_of, needs_refs, on_cpu, sharded
 
 torch = pytest.importorskip("torch")
 from jaxcompat.torch import _from_torch, collate, from_torch, to_torch  # noqa: E402
@@ -171,3 +171,19 @@ def test_a_dataloader_trains_a_model(workers):
             loss.backward()
             optimizer.step()
     assert from_torch(loss, detach=True) < 0.1 and batch["name"] == ["4", "5", "6", "7"]
+
+
+def test_the_named_tuples_that_torch_returns():
+    best = from_torch({"best": torch.tensor([1.0, 3.0, 2.0]).topk(2)})["best"]
+    assert all(isinstance(field, jaxcompat.DeviceArray) for field in best)
+    assert (best.values.tolist(), best.indices.tolist()) == ([3, 2], [1, 2])
+    with pytest.raises(ValueError, match=r"tree\['best'\]\[0\] holds"):
+        from_torch({"best": torch.tensor([2**40]).max(0)})
+
+
+@needs_refs
+def test_a_ref_gives_its_present_value():
+    ref = jax.new_ref(jnp.ones(2))
+    assert to_torch(ref).add_(1).tolist() == [2, 2] and ref[...].tolist() == [1, 1]
+    with pytest.raises(ValueError, match="is a ref"):
+        to_torch(ref, copy=False)

@@ -14,7 +14,7 @@ import numpy as np
 
 from jaxcompat import _atomic, _paths, _transfers
 from jaxcompat._errors import PlacementError, tracer_error, unreduced_error
-from jaxcompat._jax import DeviceArray, Tracer, context, dtypes, era, literals
+from jaxcompat._jax import DeviceArray, Tracer, context, dtypes, era, literals, refs
 from jaxcompat._leaves import JAX_TYPES, plain
 from jaxcompat._memory import Host, as_bytes
 from jaxcompat._pickling import reducing
@@ -101,6 +101,8 @@ class Reducer:
             raise tracer_error(self._path(value), "pickle")
         if isinstance(value, DeviceArray) and era.is_unreduced(value):
             raise unreduced_error(self._path(value))
+        if self._portable and kind in refs.TYPES:
+            return self(value[...])
         if kind in literals.TYPES:
             reduced = self(literals.unwrap(value))
             return literals.reduce(value, PROTOCOL) if reduced is NotImplemented else reduced

@@ -26,15 +26,21 @@ def from_torch(tree: Any, device: Any = None, copy: bool = True, *, detach: bool
     tensor goes to the default device. `copy=False` shares memory or raises ValueError. A tensor that
     requires grad is refused unless `detach=True`, and so is a value that 32 bits cannot hold.
     """
-    leaves = Leaves(tree)
     where = str(device) if isinstance(device, torch.device) else device
-    sharding = None if where is None else _devices.resolve(where)
+    return _convert(Leaves(tree), None if where is None else _devices.resolve(where), copy, detach)
+
+
+def _convert(leaves: Leaves, sharding: Any, copy: bool, detach: bool) -> Any:
     for position, leaf in enumerate(leaves.values):
         if isinstance(leaf, torch.Tensor):
             name = functools.partial(leaves.path, position)
             _check(leaf, detach, name)
             with context.explicit_put():
                 leaves.values[position] = (_copy if copy else _share)(leaf.detach(), sharding, name)
+        elif type(leaf).__module__ == "torch.return_types":
+            # A tuple of tensors, as topk gives, which JAX takes for one leaf.
+            fields = Leaves(tuple(leaf), leaves.path(position))
+            leaves.values[position] = type(leaf)(_convert(fields, sharding, copy, detach))
     return leaves.rebuild()
 
 

@@ -24,6 +24,9 @@ def to_torch(tree: Any, device: Any = None, copy: bool = True, *, int64: bool = 
     """
     leaves = Leaves(tree)
     wanted = None if device is None else torch.device(device)
+    read = leaves.read_refs()
+    if read and not copy:
+        raise cannot_share(leaves.path(read[0]), "it is a ref, whose buffer JAX replaces")
     for position, leaf in leaves.arrays("send to torch").items():
         array = plain(leaf)
         dtype = np.dtype("int64") if int64 and "int" in array.dtype.name else array.dtype
