@@ -110,6 +110,19 @@ def test_refusals_name_the_leaf():
         jax.jit(lambda x: to_torch([x]))(1.0)
 
 
+@pytest.mark.parametrize("dtype", ["int4", "uint4", "int8", "uint8", "int16", "uint16", "int32", "uint32"])
+def test_widening_keeps_the_extremes(dtype):
+    limits = jnp.iinfo(getattr(jnp, dtype))
+    for values in ([int(limits.min), int(limits.max)], int(limits.max), []):
+        tensor = to_torch(jax.device_put(np.array(values, getattr(jnp, dtype))), int64=True)
+        assert (tensor.dtype, tensor.tolist()) == (torch.int64, values)
+
+
+def test_a_tensor_goes_to_the_device_asked_for():
+    tensor = to_torch(jnp.ones((2, 3), jnp.bfloat16), "meta")
+    assert (tensor.device.type, tensor.shape, tensor.dtype) == ("meta", (2, 3), torch.bfloat16)
+
+
 def test_int64_labels():
     result = to_torch(
         [jnp.array([1, -2]), jnp.array([-3], jnp.int4), jnp.array([True]), jnp.ones(1)], int64=True

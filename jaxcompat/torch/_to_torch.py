@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from jaxcompat import _blocks, _devices, _transfers
-from jaxcompat._blocks import Offset
+from jaxcompat._blocks import Offset, Shape
 from jaxcompat._host import all_blocks
 from jaxcompat._jax import era
 from jaxcompat._leaves import Leaves, plain
@@ -37,21 +37,31 @@ def to_torch(tree: Any, device: Any = None, copy: bool = True, *, int64: bool = 
         if not copy:
             leaves.values[position] = _share(array, dtype, target, leaves, position)
             continue
-        tensor = _empty(tuple(array.shape), dtype, target)
-        for offset, block in _readable(array, buffers).items():
-            tensor[_blocks.region(offset, block_shape)].copy_(block.reshape(block_shape))
-            if block.is_cuda:
-                # JAX may free or donate the source as soon as this returns.
-                torch.cuda.synchronize(block.device)
-            if block.is_cuda != tensor.is_cuda:
-                direction = _transfers.TO_HOST if block.is_cuda else _transfers.TO_DEVICE
-                _transfers.note(direction, block.numel() * block.element_size())
+        tensor = _copy(array, dtype, target, block_shape, buffers)
         if array.dtype == np.uint64 and dtype != array.dtype and bool((tensor < 0).any()):
             raise ValueError(
                 f"{leaves.path(position)} holds a value that does not fit int64. Use int64=False."
             )
         leaves.values[position] = tensor
     return leaves.rebuild()
+
+
+def _copy(array: Any, dtype: Any, device: Any, block_shape: Shape, buffers: dict[Offset, Any]) -> Any:
+    shape = tuple(array.shape)
+    if device.type == "cpu" and all(shape) and not _is_on_gpu(array):
+        # torch would split the copy among threads, and wait for any that finds its core busy.
+        (blocks,) = _blocks.read([buffers])
+        return as_tensor(_blocks.join(shape, dtype, block_shape, blocks))
+    tensor = _empty(shape, dtype, device)
+    for offset, block in _readable(array, buffers).items():
+        tensor[_blocks.region(offset, block_shape)].copy_(block.reshape(block_shape))
+        if block.is_cuda:
+            # JAX may free or donate the source as soon as this returns.
+            torch.cuda.synchronize(block.device)
+        if block.is_cuda != tensor.is_cuda:
+            direction = _transfers.TO_HOST if block.is_cuda else _transfers.TO_DEVICE
+            _transfers.note(direction, block.numel() * block.element_size())
+    return tensor
 
 
 def _is_on_gpu(array: Any) -> bool:
