@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import TYPE_CHECKING, NamedTuple, Optional
+from typing import TYPE_CHECKING, Any, NamedTuple, Optional
 
 if TYPE_CHECKING:
     from jaxcompat.lint.fixes.editor import Edit, Editor
@@ -60,6 +60,10 @@ class Finding(NamedTuple):
     fix: Fix | None = None
     # Whether the fix is proven, so that --fix applies it.
     safe: bool = False
+
+
+def lines_of(node: Any) -> range:
+    return range(node.lineno, node.end_lineno + 1)
 
 
 class Unreadable(Exception):

@@ -14,7 +14,7 @@ from jaxcompat.lint.analysis.program import Module, Project
 from jaxcompat.lint.evidence import Evidence
 from jaxcompat.lint.files.acquittal import acquitting
 from jaxcompat.lint.files.source import Source, too_deep
-from jaxcompat.lint.findings import Confidence, Finding, Unreadable
+from jaxcompat.lint.findings import Confidence, Finding, Unreadable, lines_of
 from jaxcompat.lint.fixes.editor import Editor
 from jaxcompat.lint.rules import comparisons, copies
 from jaxcompat.lint.settings import Configuration, is_silenced
@@ -61,7 +61,7 @@ class Linter:
                 self.errors.update(dict.fromkeys(source.problems))
                 with self._reporting(source):
                     lines[source] = studied_module.studied_lines = driver.survey(module, triggered[source])
-                    studied_module.is_traced = bool(self._evidence.lines(source))
+                    studied_module.events = self._evidence.lines(source)
                     entries |= driver.entry_names(module)
             studied_sources, checked = [], []
             for done, source in enumerate(lines, len(sources)):
@@ -91,16 +91,14 @@ class Linter:
             self.errors[str(too_deep(source.path))] = None
 
     def _findings(self, surveyed: Module, module: Module) -> list[Finding]:
-        source = module.source
-        events = self._evidence.lines(source)
+        source, events = module.source, module.events
 
         def seen(lines: range, names: tuple[str, ...]) -> bool:
             return any(event.name in names for line in lines for event in events.get(line, ()))
 
         found = []
         for site in module.sites.values():
-            lines = range(site.node.lineno, (site.node.end_lineno or 0) + 1)
-            found.append(copies.judge(site, seen(lines, _TRACED_AS.get(site.kind, ()))))
+            found.append(copies.judge(site, seen(lines_of(site.node), _TRACED_AS.get(site.kind, ()))))
         # The survey cannot know whose attribute is asked for, but it settles the rest.
         settled = {key: each for key, each in surveyed.removed.items() if each.code in ("JC301", "JC304")}
         compared = [line for line in events if seen(range(line, line + 1), ("==",))]

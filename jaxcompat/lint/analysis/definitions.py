@@ -182,14 +182,14 @@ def invoke(caller: Frame, function: Function, arguments: calls.Arguments, alone:
         _read_signature(function)
     marked = bool(sites.marks(arguments.everything()))
     if not (alone or marked or _is_worth_following(caller, function)):
-        return function.annotations.get("return", values.UNKNOWN)
+        return function.promised_result
     parameters = _parameters(caller, function, arguments)
     traced = caller.traced or function.traced
     key = (*parameters.values(), traced)
     result = function.results.get(key)
     if result is None:
         if function.running or caller.depth >= _MAX_DEPTH or len(function.results) >= _MAX_CONTEXTS:
-            return function.annotations.get("return", values.UNKNOWN)
+            return function.promised_result
         result = function.results[key] = _run(caller, function, parameters, traced)
     function.called |= not alone
     return result
@@ -257,11 +257,7 @@ def _run(caller: Frame, function: Function, parameters: dict[str, Value], traced
         yielded = values.join(frame.yields)
         return yielded if function.is_context else values.container("list", yielded)
     result = values.join(frame.returns)
-    return (
-        function.annotations.get("return", values.UNKNOWN)
-        if result <= values.UNKNOWN | sites.NONE
-        else result
-    )
+    return function.promised_result if result <= values.UNKNOWN | sites.NONE else result
 
 
 def give_back(frame: Frame, value: Value, node: Any, yielded: bool = False) -> None:
@@ -271,9 +267,9 @@ def give_back(frame: Frame, value: Value, node: Any, yielded: bool = False) -> N
     function, parts = frame.function, values.leaves(value)
     if function is None or not sites.let_out(parts):
         return
-    assignments.reconcile(frame, value, function.annotations.get("return", values.UNKNOWN), node)
+    assignments.reconcile(frame, value, function.promised_result, node)
     docstring = "" if isinstance(function.node, ast.Lambda) else ast.get_docstring(function.node) or ""
-    promises_jax = values.has(values.leaves(function.annotations.get("return", values.NOTHING)), Kind.JAX)
+    promises_jax = values.has(values.leaves(function.promised_result), Kind.JAX)
     if frame.traced:
         sites.use_on_device(value)
     elif not promises_jax and (

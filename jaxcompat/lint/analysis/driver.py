@@ -13,6 +13,7 @@ from collections.abc import Callable
 from jaxcompat.lint.analysis import definitions, imports, sites
 from jaxcompat.lint.analysis.program import Function, Module
 from jaxcompat.lint.analysis.values import Kind
+from jaxcompat.lint.findings import lines_of
 
 _CALLER_LEVELS = 5
 _METHOD = re.compile(r"\.(\w+)\(")
@@ -77,7 +78,7 @@ def entry_names(module: Module) -> set[str]:
     return {
         _called_as(function)
         for function in (module.functions.values() if by_line else ())
-        for line in range(function.node.lineno, function.node.end_lineno + 1)
+        for line in lines_of(function.node)
         if line in by_line and depends_on_callers(by_line[line], function)
     }
 

@@ -124,8 +124,12 @@ NUMPY_VIEWS = _words(
 FLOAT64_MAKERS = _words("zeros ones empty eye identity")
 NUMPY_WRITERS = _words("copyto put place putmask put_along_axis fill_diagonal shuffle at")
 NUMPY_COMPARISONS = _words("array_equal array_equiv allclose isclose shares_memory may_share_memory all any")
-BINARY_UFUNCS = _words("add subtract multiply divide true_divide maximum minimum power mod matmul")
-UNARY_UFUNCS = _words("exp log sqrt abs negative square tanh sin cos floor ceil")
+# Which positional argument is `out`.
+OUT_POSITIONS = {
+    **dict.fromkeys(_words("exp log sqrt abs negative square tanh sin cos floor ceil"), 1),
+    **dict.fromkeys(_words("add subtract multiply divide true_divide maximum minimum power mod matmul"), 2),
+    "clip": 3,
+}
 TORCH_SHARERS = _words(
     "torch.from_numpy torch.as_tensor torch.asarray torch.from_dlpack torch.utils.dlpack.from_dlpack"
 )

@@ -105,15 +105,7 @@ def _numpy(frame: Frame, name: str, arguments: calls.Arguments) -> Value:
     if last in knowledge.NUMPY_WRITERS or in_place:
         frame.use(first, Effect.WRITE, f"is changed in place by {name}", node)
         return sites.NONE
-    output = (
-        2
-        if last in knowledge.BINARY_UFUNCS
-        else 1
-        if last in knowledge.UNARY_UFUNCS
-        else 3
-        if last == "clip"
-        else 0
-    )
+    output = knowledge.OUT_POSITIONS.get(last)
     if output and len(arguments.positional) > output:
         frame.use(arguments.positional[output], Effect.WRITE, f"is the output of {name}", node)
     if last in knowledge.NUMPY_VIEWS and sites.marks(first):

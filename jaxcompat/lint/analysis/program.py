@@ -9,6 +9,7 @@ import os
 import re
 from typing import Any
 
+from jaxcompat._trace_file import Event
 from jaxcompat.lint.analysis import knowledge, sites, values
 from jaxcompat.lint.analysis.scopes import Scope
 from jaxcompat.lint.analysis.values import Kind, Value
@@ -27,7 +28,9 @@ class Module:
     def __init__(self, project: Project, source: Source) -> None:
         self.project, self.source = project, source
         self.scope = Scope()
-        self.started = self.finished = self.is_traced = False
+        self.started = self.finished = False
+        # What a real run saw, by line.
+        self.events: dict[int, list[Event]] = {}
         self._uses_jax: dict[int, bool] = {}
         self.stars: list[Value] = []
         self.functions: dict[ast.AST, Function] = {}
@@ -198,6 +201,10 @@ class Function:
         if len(names) < 8 and not any(name in self.text for name in names):
             return False
         return not self.words.isdisjoint(names)
+
+    @property
+    def promised_result(self) -> Value:
+        return self.annotations.get("return", values.UNKNOWN)
 
     @property
     def is_studied(self) -> bool:

@@ -43,7 +43,7 @@ class Site:
         self.kind, self.module, self.node, self.callee = kind, module, node, callee
         self.is_view = kind in (VIEW, TENSOR)
         # Only `.copy()` is ever reported without knowing that its source is a JAX array.
-        self._follows_unknowns = kind == METHOD or module.is_traced or not module.project.follows_calls
+        self._follows_unknowns = kind == METHOD or bool(module.events) or not module.project.follows_calls
         # Every kind of source that the call was seen with.
         self.sources: set[tuple[Kind, bool]] = set()
         self.uses: dict[tuple[Any, ...], Use] = {}

@@ -118,7 +118,7 @@ def call_jax(frame: Frame, atom: Atom, arguments: calls.Arguments) -> Value:
     last, first = name.rpartition(".")[2], arguments.at(0)
     if last in knowledge.TRANSFORMS:
         return make(last, arguments)
-    if last in knowledge.TREE_MAPS or name == "jax.tree.map":
+    if name == "jax.tree.map":
         return tree_map(frame, arguments)
     if name.startswith("jax.tree"):
         leaves = values.container("list", frozenset(map(_leaf, values.leaves(first))))

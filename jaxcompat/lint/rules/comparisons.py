@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterable, Iterator
 
 from jaxcompat.lint.files.source import Source
-from jaxcompat.lint.findings import Confidence, Finding
+from jaxcompat.lint.findings import Confidence, Finding, lines_of
 from jaxcompat.lint.fixes import names as fixes
 
 _LITERALS = (ast.Tuple, ast.List, ast.Dict, ast.Set)
@@ -36,7 +36,7 @@ def finding(source: Source, node: ast.Compare, confidence: Confidence) -> Findin
         confidence,
         "A JAX array is compared with a tuple, list, dict or set, which gave False and now raises. "
         f"Write `{guard.format(x='x')}` before it.",
-        range(node.lineno, (node.end_lineno or node.lineno) + 1),
+        lines_of(node),
         fix=functools.partial(fixes.guard, node, guard) if is_plain and is_left else None,
         safe=confidence is Confidence.CERTAIN
         and ast.unparse(node.comparators[0]) in ("()", "[]", "{}")

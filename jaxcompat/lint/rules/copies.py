@@ -9,7 +9,7 @@ from typing import Any
 from jaxcompat.lint.analysis import knowledge, sites
 from jaxcompat.lint.analysis.sites import Effect, Site, Use
 from jaxcompat.lint.analysis.values import Kind
-from jaxcompat.lint.findings import Confidence, Finding, Fix
+from jaxcompat.lint.findings import Confidence, Finding, Fix, lines_of
 from jaxcompat.lint.fixes import copies as fixes
 
 _CODES = {sites.METHOD: "JC101", sites.FUNCTION: "JC102", sites.PICKLE: "JC103"}
@@ -45,7 +45,7 @@ def judge(site: Site, traced: bool) -> Finding | None:
         code,
         confidence,
         message,
-        range(node.lineno, (node.end_lineno or node.lineno) + 1),
+        lines_of(node),
         use and use.module.source.locate(use.node),
         # NumPy cannot take a tracer.
         None if site.in_trace and written else fix,

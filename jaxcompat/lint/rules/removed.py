@@ -11,7 +11,7 @@ from jaxcompat._removed import REMOVED, REMOVED_MODULES, Removed
 from jaxcompat.lint.analysis import values
 from jaxcompat.lint.analysis.scopes import Frame
 from jaxcompat.lint.analysis.values import Kind, Value
-from jaxcompat.lint.findings import Confidence, Finding, Fix
+from jaxcompat.lint.findings import Confidence, Finding, Fix, lines_of
 from jaxcompat.lint.fixes import names as fixes
 from jaxcompat.lint.rules import comparisons
 
@@ -38,7 +38,7 @@ def _report(
 ) -> None:
     earlier = frame.module.removed.get(key)
     if not frame.guarded and (earlier is None or earlier.confidence <= confidence):
-        lines = range(node.lineno, node.end_lineno + 1)
+        lines = lines_of(node)
         safe = exact and confidence is Confidence.CERTAIN
         location = frame.module.source.locate(node)
         frame.module.removed[key] = Finding(location, code, confidence, f"{advice}.", lines, None, fix, safe)
