@@ -110,13 +110,18 @@ def _watched(direction: str, measure: Measure, inner: Any) -> Any:
 def _is_counted_elsewhere(frame: FrameType | None) -> bool:
     """Whether an outer watcher, or a jaxcompat function that reports for itself, made this call."""
     while frame is not None and package_of(frame) in _OWN:
-        module = module_of(frame)
-        if module.startswith("jaxcompat.") and not module.startswith(
-            ("jaxcompat.legacy", "jaxcompat._jax.old")
-        ):
+        if package_of(frame) == "jaxcompat" and not _stands_in_for_jax(module_of(frame)):
             return True
         frame = frame.f_back
     return False
+
+
+def _stands_in_for_jax(module: str) -> bool:
+    """Whether the module, or a package around it, declares that it reports no transfers of its own."""
+    namespace = _globals_of(sys.modules.get(module))
+    return "_STANDS_IN_FOR_JAX" in namespace or (
+        "." in module and _stands_in_for_jax(module.rpartition(".")[0])
+    )
 
 
 def _size(array: Any) -> int:

@@ -165,3 +165,6 @@ _BY_LAST_NAME: dict[str, Callable[[], Any]] = {
     "enable_x64": lambda: _enable_x64,
     "disable_x64": lambda: functools.partial(_enable_x64, False),
 }
+
+
+_STANDS_IN_FOR_JAX = True

@@ -106,3 +106,6 @@ def _place(leaf: Any, devices: tuple[Any, ...], axis: int | None) -> Any:
 @functools.lru_cache(maxsize=32)
 def _gatherer(devices: tuple[Any, ...]) -> Any:
     return jax.jit(lambda array: array, out_shardings=_wanted(devices, None))
+
+
+_STANDS_IN_FOR_JAX = True

@@ -10,6 +10,8 @@ from typing import Any
 from jaxcompat._ledger import Depth, Patches, stop_all
 
 __all__ = ["install", "uninstall"]
+# `count_transfers` watches what restored functions move, as it does for JAX's own.
+_STANDS_IN_FOR_JAX = True
 
 
 def _apply(patches: Patches) -> None:
