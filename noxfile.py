@@ -115,7 +115,7 @@ def installed(session, source):
 @nox.session(venv_backend="virtualenv")
 def torch(session):
     session.install("torch==2.13.0", *TEST_TOOLS, "-e", ".")
-    session.run("python", "-m", "pytest", "tests/test_torch.py", "tests/test_docs.py", *session.posargs)
+    session.run("python", "-m", "pytest", "tests/torch/test_torch.py", "tests/test_docs.py", *session.posargs)
 
 
 @nox.session

@@ -17,7 +17,7 @@ import numpy as np
 import jaxcompat
 from benchmarks import states
 from benchmarks.timing import Contender, cost, heading, in_fresh_process, race, shimmed, speedup
-from jaxcompat._memory import aligned_empty
+from jaxcompat._jax.host_buffers import aligned_empty
 
 FIRST_DEEPCOPY = """
 import copy, sys, time, jax, jaxcompat

@@ -8,17 +8,17 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from jaxcompat._errors import PlacementError, PlacementWarning
-from jaxcompat._install import install, is_installed, uninstall
+from jaxcompat._base.errors import PlacementError, PlacementWarning
+from jaxcompat._install.switch import install, is_installed, uninstall
 
 if TYPE_CHECKING:
     from jax import Array as DeviceArray
 
     from jaxcompat import legacy
-    from jaxcompat._copying import copy
-    from jaxcompat._counting import count_transfers
-    from jaxcompat._device import cpu, cuda, to_device
-    from jaxcompat._host import to_host
+    from jaxcompat._arrays.copying import copy
+    from jaxcompat._arrays.to_device import cpu, cuda, to_device
+    from jaxcompat._arrays.to_host import to_host
+    from jaxcompat._observe.counting import count_transfers
     from jaxcompat._pickling.dumping import dump, dumps
     from jaxcompat._pickling.loading import load, loads
 
@@ -45,16 +45,16 @@ __all__ = [
 
 _HOMES = {
     "DeviceArray": "_jax",
-    "copy": "_copying",
-    "count_transfers": "_counting",
-    "cpu": "_device",
-    "cuda": "_device",
+    "copy": "_arrays.copying",
+    "count_transfers": "_observe.counting",
+    "cpu": "_arrays.to_device",
+    "cuda": "_arrays.to_device",
     "dump": "_pickling.dumping",
     "dumps": "_pickling.dumping",
     "load": "_pickling.loading",
     "loads": "_pickling.loading",
-    "to_device": "_device",
-    "to_host": "_host",
+    "to_device": "_arrays.to_device",
+    "to_host": "_arrays.to_host",
     # Every pickle names `jaxcompat._restore`, so this entry stays for good.
     "_restore": "_pickling.restoring",
 }

@@ -9,11 +9,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxcompat._device import place
-from jaxcompat._host import host_values
+from jaxcompat._arrays.leaves import Leaves
+from jaxcompat._arrays.to_device import place
+from jaxcompat._arrays.to_host import host_values
 from jaxcompat._jax import dtypes
-from jaxcompat._leaves import Leaves
-from jaxcompat._memory import Host
+from jaxcompat._jax.host_buffers import Host
 
 __all__ = ["endpoint"]
 _UNBATCHED = "If this endpoint does not answer sample by sample, use endpoint(fn, batched=False)."

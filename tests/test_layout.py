@@ -10,8 +10,20 @@ import jaxcompat
 from tests.support import ROOT, run_code
 
 PACKAGE = ROOT / "jaxcompat"
-TABLE = re.findall(r"^\| [^|]+ \| (`.*`) \|[^|]+\|$", (ROOT / "docs/design.md").read_text(), re.MULTILINE)
-ROW_OF = {name: row for row, cell in enumerate(TABLE) for name in re.findall(r"`(\w+)", cell)}
+LAYERS = (
+    "_base",
+    "_patching",
+    "_history",
+    "_jax",
+    "_arrays",
+    "_pickling",
+    "_install",
+    "_observe",
+    "legacy",
+    "lint",
+    "cli",
+)
+STANDARD_LIBRARY_ONLY = LAYERS[:3]
 FILES = [path for path in sorted(PACKAGE.rglob("*.py")) if path.parent != PACKAGE or path.stem[:2] != "__"]
 
 
@@ -25,20 +37,29 @@ def imports_of(path):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(PACKAGE)))
 def test_each_row_imports_only_from_above(path):
-    own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+    own = path.relative_to(PACKAGE).parts[0]
+    if own not in LAYERS:
+        assert own in ("auto.py", "serving.py", "torch", "testing"), "a new module belongs in a layer"
+        return
+    allowed = (*STANDARD_LIBRARY_ONLY, own) if own == "lint" else LAYERS[: LAYERS.index(own) + 1]
     for name in imports_of(path):
         top, _, rest = name.partition(".")
-        part = rest.partition(".")[0]
-        if top == "jaxcompat" and part in ROW_OF and part != own:
-            assert ROW_OF[part] <= (0 if own == "lint" else ROW_OF[own]), name
-        elif (own == "lint" or ROW_OF[own] == 0) and top != "jaxcompat" and sys.version_info >= (3, 11):
-            assert top in sys.stdlib_module_names or top == "tomli", name
+        layer = rest.partition(".")[0]
+        if top == "jaxcompat":
+            assert layer not in LAYERS or layer in allowed, name
+        elif own in STANDARD_LIBRARY_ONLY and sys.version_info >= (3, 10):
+            assert top in sys.stdlib_module_names, name
+        elif own == "lint":
+            assert top not in ("jax", "jaxlib", "numpy"), name
 
 
-def test_private_jax_and_version_tests_stay_in_one_package():
+def test_private_jax_stays_in_the_layers_that_probe_for_it():
     pattern = re.compile(r"jax\._src|import jaxlib|from jaxlib|__version_info__|jax\.__version__ *[<>=.]")
     assert [
-        path.name for path in FILES if "_jax" not in path.parts and pattern.search(path.read_text())
+        path.name
+        for path in FILES
+        if not {"_jax", "_history", "legacy"} & set(path.relative_to(PACKAGE).parts)
+        and pattern.search(path.read_text())
     ] == []
 
 

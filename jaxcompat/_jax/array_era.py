@@ -11,11 +11,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxcompat import _memory
-from jaxcompat._jax import context, fast_paths, layouts, shardings, slow_paths
+from jaxcompat._base.placement import Placement
+from jaxcompat._jax import context, fast_paths, host_buffers, layouts, shardings, slow_paths
+from jaxcompat._jax.host_buffers import Host
 from jaxcompat._jax.probe import find
-from jaxcompat._memory import Host
-from jaxcompat._placement import Placement
 
 DeviceArray: Any = jax.Array
 Device: Any = jax.Device
@@ -167,7 +166,7 @@ def copy(arrays: list[Any]) -> list[Any]:
             fast_paths.copy = copies = None
         if copies is not None:
             if _copy_is_proven or _prove(arrays, copies):
-                if copies and max(map(math.prod, shapes)) >= _memory.LARGE:
+                if copies and max(map(math.prod, shapes)) >= host_buffers.LARGE:
                     _speed_up_filling(copies)
                 return copies
             fast_paths.copy = None
@@ -215,9 +214,9 @@ _shape_of = operator.attrgetter("aval.shape")
 def _speed_up_filling(copies: list[Any]) -> None:
     # XLA has reserved the buffers and fills them in the background.
     for result in copies:
-        for device, _, shard in shards(result) if result.size >= _memory.LARGE else ():
-            if device.platform == "cpu" and shard.size >= _memory.LARGE:
-                _memory.prefer_huge_pages(shard.unsafe_buffer_pointer(), shard.on_device_size_in_bytes())
+        for device, _, shard in shards(result) if result.size >= host_buffers.LARGE else ():
+            if device.platform == "cpu" and shard.size >= host_buffers.LARGE:
+                host_buffers.prefer_huge_pages(shard.unsafe_buffer_pointer(), shard.on_device_size_in_bytes())
 
 
 def _copy_by_shard(array: Any) -> Any:

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import jax
 
+from jaxcompat._base.placement import Placement
 from jaxcompat._jax import context, pmap_specs, slow_paths
+from jaxcompat._jax.host_buffers import Host
 from jaxcompat._jax.probe import find
-from jaxcompat._memory import Host
-from jaxcompat._placement import Placement
 
 _pxla: Any = find("jax:interpreters.pxla")
 _ShapedArray = find("jax.core:ShapedArray")

@@ -10,9 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxcompat._history.removed import Removed
 from jaxcompat._jax import context, era, keys
 from jaxcompat._jax.probe import find, find_dotted
-from jaxcompat._removed import Removed
 
 
 def value_of(entry: Removed) -> Any:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from jaxcompat._base.placement import Placement, SpecEntry, axes_of
 from jaxcompat._jax.probe import find
-from jaxcompat._placement import Placement, SpecEntry, axes_of
 
 _LIB = find("jax._src.lib:pmap_lib")
 

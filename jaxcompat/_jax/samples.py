@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jaxcompat._jax import context, dtypes, era
-from jaxcompat._memory import Host
+from jaxcompat._jax.host_buffers import Host
 
 HAS_SHARDINGS = "sharding" in era.PLACED_TYPES.values()
 HAS_EXPLICIT_AXES = HAS_SHARDINGS and hasattr(jax.sharding, "AxisType")

@@ -10,9 +10,9 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxcompat._base.placement import Placement, SpecEntry, axes_of
 from jaxcompat._jax import pmap_specs
 from jaxcompat._jax.probe import find
-from jaxcompat._placement import Placement, SpecEntry, axes_of
 
 Mesh: Any = jax.sharding.Mesh
 Named: Any = jax.sharding.NamedSharding

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxcompat._jax import context
-from jaxcompat._memory import aligned_copy
+from jaxcompat._jax.host_buffers import aligned_copy
 
 # A few earlier releases take may_alias=False, and then alias all the same or go through the host.
 CAN_REFUSE_ALIAS = getattr(jax, "__version_info__", (0,)) >= (0, 6)

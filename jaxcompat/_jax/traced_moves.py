@@ -12,7 +12,7 @@ from typing import Any
 import jax
 from jax.interpreters import ad, batching
 
-from jaxcompat._errors import PlacementError
+from jaxcompat._base.errors import PlacementError
 from jaxcompat._jax import context, era
 from jaxcompat._jax.probe import find
 

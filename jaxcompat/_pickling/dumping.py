@@ -12,11 +12,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from jaxcompat import _atomic, _paths, _transfers
-from jaxcompat._errors import PlacementError, tracer_error, unreduced_error
+from jaxcompat._arrays.leaves import JAX_TYPES, plain
+from jaxcompat._base import atomic, paths, tally
+from jaxcompat._base.errors import PlacementError, tracer_error, unreduced_error
 from jaxcompat._jax import DeviceArray, Tracer, context, dtypes, era, literals, refs
-from jaxcompat._leaves import JAX_TYPES, plain
-from jaxcompat._memory import Host, as_bytes
+from jaxcompat._jax.host_buffers import Host, as_bytes
 from jaxcompat._pickling import reducing
 from jaxcompat._pickling.record import Record, Stored, encode
 
@@ -63,7 +63,7 @@ def writing(destination: Any) -> Iterator[_Sink]:
             raise TypeError(f"Cannot dump to {destination!r:.80}. Give a path, or a file opened with 'wb'.")
         yield _Sink(destination)
         return
-    with _atomic.replacing(destination) as file:
+    with atomic.replacing(destination) as file:
         if os.fsdecode(destination).lower().endswith(".gz"):
             with gzip.GzipFile("", "wb", 4, file, mtime=0) as compressed:
                 yield _Sink(compressed)
@@ -122,7 +122,7 @@ class Reducer:
         self._release()
         fields, in_place = known
         value = np.asarray(array) if in_place else era.read([array])[0]
-        _transfers.note(_transfers.TO_HOST, value.nbytes)
+        tally.note(tally.TO_HOST, value.nbytes)
         self._buffers = [pickle.PickleBuffer(as_bytes(value))]
         return reducing.reduce_fields(fields, *self._buffers)
 
@@ -130,7 +130,7 @@ class Reducer:
         return (dict, (fields,)) if self._portable else reducing.reduce_fields(fields)
 
     def _path(self, value: Any) -> str:
-        return _paths.find(self._root, value, "obj")
+        return paths.find(self._root, value, "obj")
 
     def _stored(self, stored: Stored, source: Any) -> Any:
         record = stored.record

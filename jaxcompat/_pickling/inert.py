@@ -10,13 +10,13 @@ import pickle
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
-from jaxcompat import _paths
+from jaxcompat._base import paths
+from jaxcompat._base.placement import Placement
 from jaxcompat._jax import dtypes
 from jaxcompat._pickling import loading, restricted, stock
 from jaxcompat._pickling.dumping import PROTOCOL, Reducer
 from jaxcompat._pickling.record import Record, Stored, encode_placed
 from jaxcompat._pickling.restoring import Maker, Receiver
-from jaxcompat._placement import Placement
 
 _PythonPickler: Any = pickle._Pickler
 _PYTHON_2: Any = importlib.import_module("_compat_pickle")
@@ -168,9 +168,9 @@ def read(path: str, keep_data: bool = True) -> Any:
 
 
 def children(node: Any) -> Iterable[tuple[str, Any]]:
-    """For `_paths.walk`."""
+    """For `paths.walk`."""
     if not isinstance(node, Foreign):
-        return [] if isinstance(node, (Stored, Placed, Global)) else _paths.children(node)
+        return [] if isinstance(node, (Stored, Placed, Global)) else paths.children(node)
     found = [(f"[{index}]", value) for index, value in enumerate((*node.arguments, *node.items))]
     found += [(f".{name}", value) for name, value in (node.keywords or {}).items()]
     found += [(f"[{key!r}]", value) for key, value in node.entries]

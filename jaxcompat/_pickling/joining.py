@@ -6,8 +6,8 @@ import os
 import pickle
 from typing import Any
 
-from jaxcompat import _paths
-from jaxcompat._errors import PlacementError
+from jaxcompat._base import paths
+from jaxcompat._base.errors import PlacementError
 from jaxcompat._pickling import inert
 from jaxcompat._pickling.record import Origin, Stored
 
@@ -45,7 +45,7 @@ def _origin(stored: Stored) -> Origin:
 
 
 def _global_arrays(tree: Any) -> dict[str, Stored]:
-    found = {id(node): (path, node) for path, node in _paths.walk(tree, "obj", inert.children)}
+    found = {id(node): (path, node) for path, node in paths.walk(tree, "obj", inert.children)}
     return {path: node for path, node in found.values() if isinstance(node, Stored) and node.record.origin}
 
 

@@ -8,7 +8,7 @@ import os
 import pickle
 from typing import IO, Any
 
-from jaxcompat._errors import PlacementError
+from jaxcompat._base.errors import PlacementError
 from jaxcompat._jax import context
 from jaxcompat._pickling.reader import Reader
 from jaxcompat._pickling.record import damaged

@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from jaxcompat._jax import dtypes, pickled_names
-from jaxcompat._memory import LARGE
+from jaxcompat._jax.host_buffers import LARGE
 from jaxcompat._pickling import stock
 from jaxcompat._pickling.record import damaged
 from jaxcompat._pickling.restoring import Receiver

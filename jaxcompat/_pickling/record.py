@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxcompat import _blocks
-from jaxcompat._blocks import Offset, Shape
+from jaxcompat._arrays import blocks
+from jaxcompat._arrays.blocks import Offset, Shape
+from jaxcompat._base.placement import AXIS_TYPES, KINDS, Placement, axes_of
 from jaxcompat._jax import dtypes
-from jaxcompat._memory import Host
-from jaxcompat._placement import AXIS_TYPES, KINDS, Placement, axes_of
+from jaxcompat._jax.host_buffers import Host
 
 VERSION = 1
 PLACED = ("device", "mesh", "spec", "sharding")
@@ -53,7 +53,7 @@ class Record(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        return _blocks.is_whole(self.shape, self.block_shape, len(self.offsets))
+        return blocks.is_whole(self.shape, self.block_shape, len(self.offsets))
 
     @property
     def title(self) -> str:
@@ -74,7 +74,7 @@ class Stored:
 
     def joined(self) -> Host:
         record = self.record
-        return _blocks.join(record.shape, host_dtype(record.dtype), record.block_shape, self.blocks())
+        return blocks.join(record.shape, host_dtype(record.dtype), record.block_shape, self.blocks())
 
 
 def block_viewer(dtype: str, shape: Shape) -> Callable[[Any], Host]:

@@ -14,14 +14,14 @@ from typing import Any
 
 import jax
 
-from jaxcompat import _blocks
-from jaxcompat._blocks import Shape
-from jaxcompat._errors import deleted_error, unreduced_error
+from jaxcompat._arrays import blocks as _blocks
+from jaxcompat._arrays.blocks import Shape
+from jaxcompat._base.errors import deleted_error, unreduced_error
+from jaxcompat._base.placement import Placement
 from jaxcompat._jax import context, era, keys
-from jaxcompat._memory import as_bytes
+from jaxcompat._jax.host_buffers import as_bytes
 from jaxcompat._pickling.record import Origin, Record, Stored, encode, encode_placed
 from jaxcompat._pickling.restoring import LOAD_TOKEN, _restore
-from jaxcompat._placement import Placement
 
 _SERIAL_LOCK = threading.Lock()
 _next_serials: dict[Any, Iterator[int]] = defaultdict(itertools.count)

@@ -8,13 +8,15 @@ from typing import Any
 
 import jax
 
-from jaxcompat import _blocks, _devices, _uses
-from jaxcompat._callers import warn_user
-from jaxcompat._errors import PlacementError, PlacementWarning
+from jaxcompat._arrays import blocks
+from jaxcompat._arrays import devices as _devices
+from jaxcompat._base import events
+from jaxcompat._base.callers import warn_user
+from jaxcompat._base.errors import PlacementError, PlacementWarning
+from jaxcompat._base.placement import Placement, device_names
 from jaxcompat._jax import context, dtypes, era, keys
 from jaxcompat._pickling import record as records
 from jaxcompat._pickling.record import OwnedBytes, Record, Stored, damaged, lacking
-from jaxcompat._placement import Placement, device_names
 
 # Pickle stores an object once, so all the records of one load receive the same new dict in place of this
 # one. That is how a plain `pickle.load` gives one warning, and not one for each array.
@@ -33,7 +35,7 @@ def _restore(fields: Any, token: Any = None, *payloads: Any) -> Any:
     with context.explicit_put():
         result = restorer.restore(fields, None, *payloads)
     restorer.warn_once()
-    _uses.report("unpickle")
+    events.report("unpickle")
     return result
 
 
@@ -224,10 +226,10 @@ def _to_host(record: Record, payloads: Sequence[Any]) -> Any:
 
 
 def _to_device(record: Record, builder: Any) -> Maker:
-    wanted = [_blocks.bounds(index, record.shape) for index in builder.indices]
+    wanted = [blocks.bounds(index, record.shape) for index in builder.indices]
     if not all(shape == record.block_shape and offset in record.offsets for offset, shape in wanted):
         _require_whole(record)
-        return lambda payloads: _blocks.put_whole(builder, _to_host(record, payloads), owned=True)
+        return lambda payloads: blocks.put_whole(builder, _to_host(record, payloads), owned=True)
 
     # pmap's buffers lack the mapped dimension.
     index = (*builder.indices[0], *[slice(None)] * len(record.shape))
@@ -237,6 +239,6 @@ def _to_device(record: Record, builder: Any) -> Maker:
 
     def make(payloads: Sequence[Any]) -> Any:
         pieces = [view(payloads[position]) for position in positions]
-        return _blocks.put(builder, pieces, type(payloads[0]) is OwnedBytes)
+        return blocks.put(builder, pieces, type(payloads[0]) is OwnedBytes)
 
     return make

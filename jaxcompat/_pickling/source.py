@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from jaxcompat._memory import LARGE, aligned_empty
+from jaxcompat._jax.host_buffers import LARGE, aligned_empty
 from jaxcompat._pickling.record import OwnedBytes
 
 _GZIP_MAGIC = b"\x1f"  # no pickle starts with it

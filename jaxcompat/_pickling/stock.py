@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from jaxcompat._jax import dtypes, keys, literals, pickled_names
-from jaxcompat._memory import Host, as_bytes
+from jaxcompat._jax.host_buffers import Host, as_bytes
 from jaxcompat._pickling.record import check_record, damaged, host_dtype, whole_record
 from jaxcompat._pickling.restoring import Receiver
 

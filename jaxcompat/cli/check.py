@@ -31,7 +31,7 @@ def execute(arguments: argparse.Namespace) -> int:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
 
-    from jaxcompat import _devices
+    from jaxcompat._arrays import devices as _devices
 
     jaxcompat.uninstall()
     found = {backend: _devices.devices_on(backend) for backend in _BACKENDS}

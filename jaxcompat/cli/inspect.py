@@ -16,13 +16,13 @@ def execute(arguments: argparse.Namespace) -> int:
     import jax  # noqa: F401  (before our modules, for patches that wait for it)
     import numpy as np
 
-    from jaxcompat import _paths
+    from jaxcompat._base import paths
     from jaxcompat._pickling import inert
     from jaxcompat._pickling.record import Stored
 
     rows, sizes = [["path", "shape", "dtype", "size", "placement"]], []
     first_paths: dict[int, str] = {}
-    for path, node in _paths.walk(inert.read(arguments.file, keep_data=False), "obj", inert.children):
+    for path, node in paths.walk(inert.read(arguments.file, keep_data=False), "obj", inert.children):
         size = None
         if isinstance(node, Stored):
             size, row = node.record.nbytes, _array_row(node.record)

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from jaxcompat import _trace_file
+    from jaxcompat._base import trace_file
     from jaxcompat.lint import output, runner, settings
     from jaxcompat.lint.evidence import Evidence
     from jaxcompat.lint.files import discovery, notebook
@@ -45,7 +45,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.min_confidence:
         overrides["min_confidence"] = Confidence[arguments.min_confidence.upper()]
     configuration = settings.Configuration(overrides)
-    evidence = Evidence(event for path in arguments.trace for event in _trace_file.read(path))
+    evidence = Evidence(event for path in arguments.trace for event in trace_file.read(path))
     progress = _Progress()
     linter = runner.Linter(configuration, evidence, progress)
 
@@ -93,7 +93,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _write(old: Source, new: Source) -> str | None:
-    from jaxcompat._atomic import replacing
+    from jaxcompat._base.atomic import replacing
 
     try:
         with open(old.path, "rb") as file:

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 
-from jaxcompat import _trace_file
+from jaxcompat._base import trace_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +43,7 @@ def execute(arguments: argparse.Namespace) -> int:
         pass
     trace = arguments.trace and os.path.abspath(arguments.trace)
     if trace:
-        _trace_file.create(trace)
+        trace_file.create(trace)
 
     # Python itself runs the program, so argv, __main__, tracebacks and signals are exactly its own.
     # Our sitecustomize switches jaxcompat on there, and in each worker that inherits the environment.

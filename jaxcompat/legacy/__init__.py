@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
-from jaxcompat._ledger import Depth, Patches, stop_all
+from jaxcompat._patching.ledger import Depth, Patches, stop_all
 
 __all__ = ["install", "uninstall"]
 # `count_transfers` watches what restored functions move, as it does for JAX's own.

@@ -10,7 +10,7 @@ from typing import Any
 import jax
 
 from jaxcompat._jax import Tracer, era, old_pmap
-from jaxcompat._ledger import MISSING, Patches
+from jaxcompat._patching.ledger import MISSING, Patches
 from jaxcompat.legacy._warning import deprecated
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from jaxcompat._callers import import_name, user_frame
-from jaxcompat._host import to_host
+from jaxcompat._arrays.to_host import to_host
+from jaxcompat._base.callers import import_name, user_frame
 from jaxcompat._jax import context, era
-from jaxcompat._ledger import MISSING, Patches
+from jaxcompat._patching.ledger import MISSING, Patches
 
 
 def apply(patches: Patches, packages: tuple[str, ...]) -> None:

@@ -11,11 +11,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxcompat._callers import package_of
-from jaxcompat._host import to_host
+from jaxcompat._arrays.to_host import to_host
+from jaxcompat._base.callers import package_of
+from jaxcompat._history.removed import REMOVED, Removed
 from jaxcompat._jax import Tracer, era, keys
-from jaxcompat._ledger import MISSING, Patches
-from jaxcompat._removed import REMOVED, Removed
+from jaxcompat._patching.ledger import MISSING, Patches
 from jaxcompat.legacy._warning import deprecated
 
 

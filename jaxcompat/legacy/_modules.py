@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from jaxcompat._ledger import MISSING, Patches
+from jaxcompat._patching.ledger import MISSING, Patches
 
 # Returns None for a name that it does not have.
 Supply = Callable[[str], Any]

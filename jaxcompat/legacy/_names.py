@@ -9,9 +9,9 @@ from typing import Any
 
 import jax
 
-from jaxcompat._callers import module_of, package_of
-from jaxcompat._ledger import Patches
-from jaxcompat._removed import REMOVED, REMOVED_MODULES
+from jaxcompat._base.callers import module_of, package_of
+from jaxcompat._history.removed import REMOVED, REMOVED_MODULES
+from jaxcompat._patching.ledger import Patches
 from jaxcompat.legacy import _modules
 from jaxcompat.legacy._methods import Restored
 from jaxcompat.legacy._warning import deprecated

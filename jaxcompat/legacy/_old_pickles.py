@@ -7,9 +7,9 @@ import pickle
 import sys
 from typing import Any
 
-from jaxcompat import _uses
+from jaxcompat._base import events
 from jaxcompat._jax import context, dtypes, keys, pickled_names
-from jaxcompat._ledger import Patches
+from jaxcompat._patching.ledger import Patches
 from jaxcompat.legacy import _modules
 
 
@@ -43,7 +43,7 @@ def _array_function(module: str, name: str, repair: Any) -> Any:
         from jaxcompat._pickling import restoring, stock
 
         repair()
-        _uses.report("unpickle")
+        events.report("unpickle")
         with context.explicit_put():
             return stock.restore_array(restoring.Restorer(), *arguments)
 

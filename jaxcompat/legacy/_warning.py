@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from jaxcompat import _uses
-from jaxcompat._callers import warn_user
+from jaxcompat._base import events
+from jaxcompat._base.callers import warn_user
 
 
 def deprecated(name: str, advice: object) -> None:
-    _uses.report("removed", name)
+    events.report("removed", name)
     warn_user(f"{advice}. jaxcompat keeps it working.", DeprecationWarning)

@@ -6,7 +6,7 @@ import collections
 import os
 from collections.abc import Iterable
 
-from jaxcompat._trace_file import Event
+from jaxcompat._base.trace_file import Event
 from jaxcompat.lint.files.source import Source
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxcompat import _blocks
+from jaxcompat._arrays import blocks
+from jaxcompat._arrays.leaves import JAX_TYPES, Leaves, plain
 from jaxcompat._jax import context, era
-from jaxcompat._leaves import JAX_TYPES, Leaves, plain
 
 Operation = Callable[[Any], Any]
 
@@ -24,7 +24,7 @@ def _bits(array: Any) -> dict[Any, bytes]:
 def _layout(array: Any) -> dict[str, Any]:
     data = plain(array)
     return {
-        f"{device.platform}:{device.id}": _blocks.bounds(index, data.shape) if data.size else ()
+        f"{device.platform}:{device.id}": blocks.bounds(index, data.shape) if data.size else ()
         for device, index, _ in era.shards(data)
     }
 
@@ -98,7 +98,7 @@ def _addresses(arrays: list[Any]) -> set[int]:
 
 def assert_stays_on_device(operation: Operation, source: Any) -> Any:
     """Returns `operation(source)`, which must move nothing between host and device."""
-    from jaxcompat._counting import count_transfers
+    from jaxcompat._observe.counting import count_transfers
 
     # JAX's guard misses reads on CPU, and the counter misses implicit transfers.
     with count_transfers() as transfers, context.host_transfers("disallow_explicit"):

@@ -86,7 +86,7 @@ def failure(case: Case, operations: dict[str, Operation]) -> str | None:
 
 def aliases_input(put: Callable[[Any], Any]) -> bool:
     """Whether a write to a NumPy array reaches the JAX array made from it."""
-    from jaxcompat._memory import aligned_copy
+    from jaxcompat._jax.host_buffers import aligned_copy
 
     source = aligned_copy(np.zeros(1024, "float32"))
     array = put(source).block_until_ready()

@@ -18,12 +18,12 @@ except ImportError as error:
         name="hypothesis",
     ) from error
 
-from jaxcompat import _devices
-from jaxcompat._errors import PlacementError
+from jaxcompat._arrays import devices as _devices
+from jaxcompat._arrays.leaves import plain
+from jaxcompat._base.errors import PlacementError
 from jaxcompat._jax import context, era, keys, samples
 from jaxcompat._jax import dtypes as known_dtypes
-from jaxcompat._leaves import plain
-from jaxcompat._memory import Host
+from jaxcompat._jax.host_buffers import Host
 
 # As float32: quiet and signalling NaNs with payloads, -0.0, a denormal, and infinity.
 _ODD_WORDS = [0x7FC12345, 0x7F800001, 0xFFC00001, 0x80000000, 0x00000001, 0x7F800000, 0xFFFFFFFF, 0x7FF07F81]

@@ -9,11 +9,11 @@ from typing import Any
 import jax.dlpack
 import torch
 
-from jaxcompat import _devices
-from jaxcompat._device import from_host, place
+from jaxcompat._arrays import devices
+from jaxcompat._arrays.leaves import Leaves
+from jaxcompat._arrays.narrowing import narrow
+from jaxcompat._arrays.to_device import from_host, place
 from jaxcompat._jax import context, era
-from jaxcompat._leaves import Leaves
-from jaxcompat._narrowing import narrow
 from jaxcompat.torch._views import as_ndarray, cannot_share, numpy_dtype, torch_dtype
 
 Name = Callable[[], str]
@@ -27,7 +27,7 @@ def from_torch(tree: Any, device: Any = None, copy: bool = True, *, detach: bool
     requires grad is refused unless `detach=True`, and so is a value that 32 bits cannot hold.
     """
     where = str(device) if isinstance(device, torch.device) else device
-    return _convert(Leaves(tree), None if where is None else _devices.resolve(where), copy, detach)
+    return _convert(Leaves(tree), None if where is None else devices.resolve(where), copy, detach)
 
 
 def _convert(leaves: Leaves, sharding: Any, copy: bool, detach: bool) -> Any:
@@ -60,7 +60,7 @@ def _copy(tensor: Any, sharding: Any, name: Name) -> Any:
     if (
         tensor.is_cuda
         and tensor.numel()
-        and _devices.devices_on("gpu")
+        and devices.devices_on("gpu")
         and str(tensor.dtype) != "torch.uint64"
     ):
         array = copy_on_own_device(tensor, name)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from jaxcompat import _blocks, _devices, _transfers
-from jaxcompat._blocks import Offset, Shape
-from jaxcompat._host import all_blocks
+from jaxcompat._arrays import blocks as _blocks
+from jaxcompat._arrays import devices
+from jaxcompat._arrays.blocks import Offset, Shape
+from jaxcompat._arrays.leaves import Leaves, plain
+from jaxcompat._arrays.to_host import all_blocks
+from jaxcompat._base import tally
 from jaxcompat._jax import era
-from jaxcompat._leaves import Leaves, plain
 from jaxcompat.torch._views import as_tensor, cannot_share, torch_dtype
 
 
@@ -59,8 +61,8 @@ def _copy(array: Any, dtype: Any, device: Any, block_shape: Shape, buffers: dict
             # JAX may free or donate the source as soon as this returns.
             torch.cuda.synchronize(block.device)
         if block.is_cuda != tensor.is_cuda:
-            direction = _transfers.TO_HOST if block.is_cuda else _transfers.TO_DEVICE
-            _transfers.note(direction, block.numel() * block.element_size())
+            direction = tally.TO_HOST if block.is_cuda else tally.TO_DEVICE
+            tally.note(direction, block.numel() * block.element_size())
     return tensor
 
 
@@ -74,7 +76,7 @@ def _own_device(array: Any) -> Any:
         return torch.device("cpu")
     device = era.shards(array)[0][0]
     number = getattr(device, "local_hardware_id", None)
-    return torch.device("cuda", _devices.devices_on("gpu").index(device) if number is None else number)
+    return torch.device("cuda", devices.devices_on("gpu").index(device) if number is None else number)
 
 
 def _empty(shape: tuple[int, ...], dtype: Any, device: Any) -> Any:

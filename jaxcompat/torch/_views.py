@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from jaxcompat._jax import dtypes
-from jaxcompat._memory import Host
+from jaxcompat._jax.host_buffers import Host
 
 
 def torch_dtype(dtype: Any) -> Any:

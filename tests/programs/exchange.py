@@ -12,8 +12,8 @@ import jax
 import numpy as np
 
 import jaxcompat
+from jaxcompat._arrays.leaves import plain
 from jaxcompat._jax import dtypes, era, keys, samples
-from jaxcompat._leaves import plain
 
 CPUS = jax.devices("cpu")
 GRID = np.arange(32).reshape(4, 8) % 7 - 3

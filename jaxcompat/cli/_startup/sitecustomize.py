@@ -22,7 +22,7 @@ def _start() -> None:
     if settings.get("prefix") == sys.prefix:
         if "jaxcompat" not in sys.modules:
             _import_jaxcompat(os.path.dirname(os.path.dirname(here)))
-        importlib.import_module("jaxcompat._activation").activate(settings)
+        importlib.import_module("jaxcompat.cli._activation").activate(settings)
 
     # Run the environment's own sitecustomize, which this file hides.
     ours = sys.modules.pop("sitecustomize")

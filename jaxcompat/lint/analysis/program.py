@@ -9,7 +9,7 @@ import os
 import re
 from typing import Any
 
-from jaxcompat._trace_file import Event
+from jaxcompat._base.trace_file import Event
 from jaxcompat.lint.analysis import knowledge, sites, values
 from jaxcompat.lint.analysis.scopes import Scope
 from jaxcompat.lint.analysis.values import Kind, Value

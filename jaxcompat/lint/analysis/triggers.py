@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from jaxcompat._removed import REMOVED, REMOVED_MODULES
+from jaxcompat._history.removed import REMOVED, REMOVED_MODULES
 
 # Each pattern starts with a literal, which `re` finds far faster than one big alternation.
 _CALLS = [

@@ -7,7 +7,7 @@ import functools
 import re
 from typing import TYPE_CHECKING, Any
 
-from jaxcompat._removed import REMOVED, REMOVED_MODULES, Removed
+from jaxcompat._history.removed import REMOVED, REMOVED_MODULES, Removed
 from jaxcompat.lint.analysis import values
 from jaxcompat.lint.analysis.scopes import Frame
 from jaxcompat.lint.analysis.values import Kind, Value

@@ -6,8 +6,8 @@ from typing import Any
 
 import jax
 
-from jaxcompat import _paths
-from jaxcompat._errors import deleted_error, tracer_error, unreduced_error
+from jaxcompat._base import paths
+from jaxcompat._base.errors import deleted_error, tracer_error, unreduced_error
 from jaxcompat._jax import DeviceArray, Tracer, era, keys, literals, refs
 
 JAX_TYPES = era.ARRAY_TYPES + keys.TYPES
@@ -56,7 +56,7 @@ class Leaves:
             for steps, candidate in jax.tree_util.tree_flatten_with_path(self._tree)[0]:
                 if candidate is leaf:
                     return self._name + jax.tree_util.keystr(steps)
-        return _paths.find(self._tree, leaf, self._name)
+        return paths.find(self._tree, leaf, self._name)
 
     def are_all_live_arrays(self) -> bool:
         """Plain ones, not keys. It runs no Python for each leaf."""

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxcompat import _transfers
+from jaxcompat._base import tally
 from jaxcompat._jax import era
-from jaxcompat._memory import LARGE, Host, aligned_copy
+from jaxcompat._jax.host_buffers import LARGE, Host, aligned_copy
 
 Shape = tuple[int, ...]
 Offset = tuple[int, ...]
@@ -44,9 +44,9 @@ def read(buffers: Sequence[Mapping[Offset, Any]]) -> list[dict[Offset, Host]]:
     """The host values of several arrays' blocks, fetched in one batch."""
     values = iter(era.read([buffer for blocks in buffers for buffer in blocks.values()]))
     result = [{offset: next(values) for offset in blocks} for blocks in buffers]
-    if _transfers.counters:
+    if tally.counters:
         for blocks in result:
-            _transfers.note(_transfers.TO_HOST, sum(block.nbytes for block in blocks.values()))
+            tally.note(tally.TO_HOST, sum(block.nbytes for block in blocks.values()))
     return result
 
 
@@ -64,8 +64,8 @@ def join(shape: Shape, dtype: Any, block_shape: Shape, blocks: Mapping[Offset, H
 
 def put(builder: Any, pieces: Sequence[Host], owned: bool = False) -> Any:
     """A JAX array that shares no memory with the pieces, unless the caller `owned` them and lets go."""
-    if _transfers.counters:
-        _transfers.note(_transfers.TO_DEVICE, sum(piece.nbytes for piece in pieces))
+    if tally.counters:
+        tally.note(tally.TO_DEVICE, sum(piece.nbytes for piece in pieces))
     if not pieces or pieces[0].nbytes < LARGE:
         # XLA's own small buffers can be reused by donation; adopted ones cannot.
         return builder(pieces, False)

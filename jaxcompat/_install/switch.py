@@ -5,13 +5,13 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 from typing import Any
 
-from jaxcompat._ledger import Depth, Patches, stop_all
+from jaxcompat._patching.ledger import Depth, Patches, stop_all
 
 
 def _apply(patches: Patches) -> None:
-    from jaxcompat import _shim
+    from jaxcompat._install import methods
 
-    _shim.apply(patches)
+    methods.apply(patches)
 
 
 _PATCHES = Patches(Depth.SHIM, _apply)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxcompat import _blocks
-from jaxcompat._blocks import Offset, Shape
-from jaxcompat._errors import PlacementError
-from jaxcompat._leaves import Leaves, plain
+from jaxcompat._arrays import blocks as _blocks
+from jaxcompat._arrays.blocks import Offset, Shape
+from jaxcompat._arrays.leaves import Leaves, plain
+from jaxcompat._base.errors import PlacementError
 
 
 def to_host(tree: Any, writable: bool = False) -> Any:

@@ -8,25 +8,28 @@ import sys
 from contextlib import ExitStack
 from typing import Any
 
-from jaxcompat import _import_hook, _trace, _transfers, install, legacy
+from jaxcompat import install, legacy
+from jaxcompat._base import tally
+from jaxcompat._observe import tracing
+from jaxcompat._patching import import_hook
 
 
 def activate(settings: dict[str, Any]) -> None:
     install()
     legacy.install(settings["host_copies"])
     if settings["trace"]:
-        _trace.start(settings["trace"])
+        tracing.start(settings["trace"])
     if settings["transfers"]:
         _report_transfers_at_exit()
 
 
 def _report_transfers_at_exit() -> None:
-    counting, counters = ExitStack(), [_transfers.Transfers()]
+    counting, counters = ExitStack(), [tally.Transfers()]
     # Helpers such as multiprocessing's resource tracker inherit the settings, and have nothing to say.
     is_first = os.environ.setdefault("JAXCOMPAT_RUN_PID", str(os.getpid())) == str(os.getpid())
 
     def start() -> None:
-        from jaxcompat._counting import count_transfers
+        from jaxcompat._observe.counting import count_transfers
 
         counters[0] = counting.enter_context(count_transfers())
 
@@ -35,5 +38,5 @@ def _report_transfers_at_exit() -> None:
         if is_first or counters[0].sites:
             print(f"jaxcompat: transfers of process {os.getpid()}\n{counters[0]}", file=sys.stderr)
 
-    _import_hook.after_import("jax", start)
+    import_hook.after_import("jax", start)
     atexit.register(report)

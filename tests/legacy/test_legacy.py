@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import jaxcompat
+from jaxcompat._history.removed import REMOVED
 from jaxcompat._jax.probe import find_dotted
-from jaxcompat._removed import REMOVED
 from tests.support import CPUS, GRID, devices_of, needs_keys, needs_today, on_cpu, sharded
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")

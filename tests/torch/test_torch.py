@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import jaxcompat
 from jaxcompat import testing
+from jaxcompat._arrays.leaves import plain
 from jaxcompat._jax import context
-from jaxcompat._leaves import plain
 from tests.support import CPUS, GRID, devices_of, needs_refs, on_cpu, sharded
 
 torch = pytest.importorskip("torch")

@@ -9,13 +9,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxcompat import _blocks, _devices
-from jaxcompat._copying import copy_arrays, copy_tracer
-from jaxcompat._errors import PlacementError
+from jaxcompat._arrays import blocks, devices
+from jaxcompat._arrays.copying import copy_arrays, copy_tracer
+from jaxcompat._arrays.leaves import JAX_TYPES, Leaves, like, plain
+from jaxcompat._arrays.narrowing import narrow
+from jaxcompat._base.errors import PlacementError
 from jaxcompat._jax import Tracer, context, dtypes, era, traced_moves
-from jaxcompat._leaves import JAX_TYPES, Leaves, like, plain
-from jaxcompat._memory import Host
-from jaxcompat._narrowing import narrow
+from jaxcompat._jax.host_buffers import Host
 
 
 def to_device(tree: Any, where: Any = None, copy: bool = False) -> Any:
@@ -41,7 +41,7 @@ def cuda(tree: Any, index: int = 0) -> Any:
 
 
 def place(leaves: Leaves, where: Any, copy: bool = False, commit: bool = True) -> Any:
-    sharding = None if where is None else _devices.resolve(where)
+    sharding = None if where is None else devices.resolve(where)
     arrays = leaves.arrays()
     tracing = context.is_tracing()
     with context.explicit_put():
@@ -72,10 +72,8 @@ def from_host(value: Host, sharding: Any, name: Callable[[], str]) -> Any:
     narrowed = dtype != value.dtype
     if narrowed:
         value = narrow(value, dtype, name)
-    target = era.single(_devices.default_device()) if sharding is None else sharding
-    return _blocks.put_whole(
-        _fitting(value.shape, dtype, target, sharding is not None, name), value, narrowed
-    )
+    target = era.single(devices.default_device()) if sharding is None else sharding
+    return blocks.put_whole(_fitting(value.shape, dtype, target, sharding is not None, name), value, narrowed)
 
 
 @functools.lru_cache(maxsize=256)

@@ -8,9 +8,9 @@ import os
 from contextlib import ExitStack
 from typing import Any
 
-from jaxcompat import _trace_file, _uses
-from jaxcompat._callers import import_name, user_frame
-from jaxcompat._ledger import MISSING, Depth, Patches
+from jaxcompat._base import events, trace_file
+from jaxcompat._base.callers import import_name, user_frame
+from jaxcompat._patching.ledger import MISSING, Depth, Patches
 
 
 def start(path: str) -> ExitStack:
@@ -23,8 +23,8 @@ def start(path: str) -> ExitStack:
         if (kind, name, filename, line) not in seen:
             seen.add((kind, name, filename, line))
             source = linecache.getline(filename, line).strip()
-            event = _trace_file.Event(kind, name, os.path.abspath(filename), import_name(frame), line, source)
-            _trace_file.append(path, event)
+            event = trace_file.Event(kind, name, os.path.abspath(filename), import_name(frame), line, source)
+            trace_file.append(path, event)
 
     def wrap(name: str, inner: Any) -> Any:
         def copy(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -41,6 +41,6 @@ def start(path: str) -> ExitStack:
                 patches.wrap(owner, name, functools.partial(wrap, name))
 
     handle = Patches(Depth.OBSERVER, apply).start()
-    _uses.listeners.append(record)
-    handle.callback(_uses.listeners.remove, record)
+    events.listeners.append(record)
+    handle.callback(events.listeners.remove, record)
     return handle

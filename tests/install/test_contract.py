@@ -19,8 +19,8 @@ from hypothesis.stateful import (
 
 import jaxcompat
 from jaxcompat import testing
+from jaxcompat._arrays.leaves import plain
 from jaxcompat._jax import context, era, samples
-from jaxcompat._leaves import plain
 from tests.support import COPIES, CPUS, PICKLES, devices_of, needs_default_device, needs_set_mesh
 
 OPERATIONS = {**COPIES, **PICKLES}

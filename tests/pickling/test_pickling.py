@@ -104,7 +104,7 @@ def test_out_of_band_buffers_are_not_kept(shim):
     buffers = []
     data = pickle.dumps(on_cpu(LARGE), 5, buffer_callback=buffers.append)
     assert len(data) < 1000
-    received = jaxcompat._memory.aligned_copy(np.frombuffer(buffers[0], "uint8"))
+    received = jaxcompat._jax.host_buffers.aligned_copy(np.frombuffer(buffers[0], "uint8"))
     array = pickle.loads(data, buffers=[received])
     received[:] = 0
     assert np.array_equal(array, LARGE)

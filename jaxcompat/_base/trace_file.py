@@ -6,7 +6,7 @@ import json
 import os
 from typing import NamedTuple
 
-from jaxcompat._atomic import replacing
+from jaxcompat._base.atomic import replacing
 
 VERSION = 1
 

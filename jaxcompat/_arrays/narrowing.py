@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxcompat._memory import Host, aligned_copy
+from jaxcompat._jax.host_buffers import Host, aligned_copy
 
 
 def narrow(source: Host, dtype: Any, name: Callable[[], str]) -> Host:

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import jaxcompat
 from jaxcompat import testing
+from jaxcompat._arrays.leaves import plain
 from jaxcompat._jax import context, samples, traced_moves
-from jaxcompat._leaves import plain
-from jaxcompat._memory import aligned_copy
+from jaxcompat._jax.host_buffers import aligned_copy
 from tests.support import CPUS, GRID, devices_of, is_committed, needs_shardings, on_cpu, sharded
 
 knows_devices = pytest.mark.skipif(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import copyreg
 from typing import Any
 
-from jaxcompat._copying import copy_array, copy_key, copy_tracer
+from jaxcompat._arrays.copying import copy_array, copy_key, copy_tracer
 from jaxcompat._jax import Tracer, era, keys, literals
-from jaxcompat._ledger import Patches
+from jaxcompat._patching.ledger import Patches
 
 
 def apply(patches: Patches) -> None:

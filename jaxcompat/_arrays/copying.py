@@ -7,9 +7,9 @@ from typing import Any, TypeVar, cast
 import jax
 import numpy as np
 
-from jaxcompat._errors import deleted_error
+from jaxcompat._arrays.leaves import Leaves, like, plain
+from jaxcompat._base.errors import deleted_error
 from jaxcompat._jax import DeviceArray, Tracer, era, keys, refs
-from jaxcompat._leaves import Leaves, like, plain
 
 Tree = TypeVar("Tree")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import NamedTuple
 
-from jaxcompat._callers import user_frame
+from jaxcompat._base.callers import user_frame
 
 TO_DEVICE = "host_to_device"
 TO_HOST = "device_to_host"

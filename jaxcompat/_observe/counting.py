@@ -13,12 +13,12 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxcompat import _transfers
-from jaxcompat._callers import module_of, package_of
+from jaxcompat._arrays.leaves import JAX_TYPES, plain
+from jaxcompat._base import tally
+from jaxcompat._base.callers import module_of, package_of
+from jaxcompat._base.tally import TO_DEVICE, TO_HOST, Transfers
 from jaxcompat._jax import Tracer, context, era
-from jaxcompat._leaves import JAX_TYPES, plain
-from jaxcompat._ledger import MISSING, Depth, Patches
-from jaxcompat._transfers import TO_DEVICE, TO_HOST, Transfers
+from jaxcompat._patching.ledger import MISSING, Depth, Patches
 
 # From a call's first argument and its result, the size of each array that crossed.
 Measure = Callable[[Any, Any], list[int]]
@@ -42,14 +42,14 @@ def count_transfers() -> Iterator[Transfers]:
     """
     counter = Transfers()
     with _LOCK:
-        _transfers.counters.append(counter)
+        tally.counters.append(counter)
         _PATCHES.start()
     try:
         yield counter
     finally:
         with _LOCK:
-            _transfers.counters.remove(counter)
-            if not _transfers.counters:
+            tally.counters.remove(counter)
+            if not tally.counters:
                 _PATCHES.stop()
 
 
@@ -92,14 +92,14 @@ def _watched(direction: str, measure: Measure, inner: Any) -> Any:
     @functools.wraps(inner)
     def watched(*args: Any, **kwargs: Any) -> Any:
         result = bound(*args, **kwargs)
-        if _transfers.counters:
+        if tally.counters:
             source = (
                 args[0] if args else next((kwargs[key] for key in _FIRST_ARGUMENTS if key in kwargs), None)
             )
             sizes = measure(source, result)
             if sizes and not _is_counted_elsewhere(sys._getframe(1)):
                 for size in sizes:
-                    _transfers.note(direction, size)
+                    tally.note(direction, size)
         return result
 
     # Old JAX has methods, such as partialmethods, that can be called only once they are bound.

@@ -8,9 +8,9 @@ from typing import Any
 
 import jax
 
-from jaxcompat._errors import PlacementError
+from jaxcompat._base.errors import PlacementError
+from jaxcompat._base.placement import Placement
 from jaxcompat._jax import context, era
-from jaxcompat._placement import Placement
 
 PLATFORMS = ("cpu", "gpu", "tpu")
 _NAME = re.compile(r"([a-z][a-z0-9_]*)(?::(\d+))?")

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from enum import IntEnum
 from typing import Any
 
-from jaxcompat import _import_hook
+from jaxcompat._patching import import_hook
 
 MISSING: Any = object()
 Wrap = Callable[[Any], Any]
@@ -86,7 +86,7 @@ class Patches:
                 self._run = run = object()
                 handle.callback(self._stop_run, run)
                 if "jax" not in sys.modules:
-                    self._undo.callback(_import_hook.after_import("jax", self._ensure_applied))
+                    self._undo.callback(import_hook.after_import("jax", self._ensure_applied))
         if "jax" in sys.modules:
             # Outside the lock: the thread that imports JAX may need the lock before it can finish.
             __import__("jax")
@@ -157,4 +157,4 @@ class Patches:
         if module in sys.modules:
             apply()
         else:
-            self._undo.callback(_import_hook.after_import(module, apply_if_active))
+            self._undo.callback(import_hook.after_import(module, apply_if_active))

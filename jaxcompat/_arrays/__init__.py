@@ -1,0 +1,1 @@
+"""Copy arrays, and move them between the host and devices."""

@@ -1,0 +1,1 @@
+"""Errors, plain data and file handling that every layer shares. Standard library only."""

@@ -1,0 +1,1 @@
+"""What JAX added, moved and removed, and when. Standard library only."""

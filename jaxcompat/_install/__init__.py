@@ -1,0 +1,1 @@
+"""`install()`, and the methods that it puts on arrays."""

@@ -1,0 +1,1 @@
+"""Make patches, and undo them. Standard library only."""
