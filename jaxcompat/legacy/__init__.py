@@ -15,9 +15,10 @@ _STANDS_IN_FOR_JAX = True
 
 
 def _apply(patches: Patches) -> None:
-    from jaxcompat.legacy import _behaviours, _methods, _names, _old_pickles
+    from jaxcompat.legacy import _behaviours, _methods, _names
+    from jaxcompat.legacy.behaviours import pickles
 
-    for part in (_names, _methods, _behaviours, _old_pickles):
+    for part in (_names, _methods, _behaviours, pickles):
         part.apply(patches)
 
 

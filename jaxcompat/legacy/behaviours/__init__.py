@@ -1,0 +1,1 @@
+"""What JAX used to do, one file for each topic."""
