@@ -36,6 +36,7 @@ def load(
     with context.explicit_put():
         result = read(file_or_path, RestrictedReader if weights_only else Reader, restorer)
     restorer.warn_once()
+    restorer.warn_if_wide()
     return result
 
 

@@ -20,6 +20,7 @@ from jaxcompat._base.errors import deleted_error, unreduced_error
 from jaxcompat._base.placement import Placement
 from jaxcompat._jax import context, era, keys
 from jaxcompat._jax.host_buffers import as_bytes
+from jaxcompat._pickling import tokens
 from jaxcompat._pickling.record import Origin, Record, Stored, encode, encode_placed
 from jaxcompat._pickling.restoring import LOAD_TOKEN, _restore
 
@@ -41,7 +42,8 @@ def reduce_array(array: Any, protocol: int) -> Any:
     stored = store(array)
     if stored is None:
         return reduce_custom_key(array)
-    return reduce_stored(encode(stored.record), stored, protocol)
+    function, (fields, _, *payloads) = reduce_stored(encode(stored.record), stored, protocol)
+    return function, (fields, tokens.installed, *payloads)
 
 
 def reduce_custom_key(key: Any) -> Any:

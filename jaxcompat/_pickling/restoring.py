@@ -10,27 +10,29 @@ import jax
 
 from jaxcompat._arrays import blocks
 from jaxcompat._arrays import devices as _devices
+from jaxcompat._arrays.narrowing import narrow
 from jaxcompat._base import events
 from jaxcompat._base.callers import warn_user
 from jaxcompat._base.errors import PlacementError, PlacementWarning
 from jaxcompat._base.placement import Placement, device_names
 from jaxcompat._jax import context, dtypes, era, keys
+from jaxcompat._jax.host_buffers import as_bytes
 from jaxcompat._pickling import record as records
+from jaxcompat._pickling import tokens
 from jaxcompat._pickling.record import OwnedBytes, Record, Stored, damaged, lacking
 
-# Pickle stores an object once, so all the records of one load receive the same new dict in place of this
-# one. That is how a plain `pickle.load` gives one warning, and not one for each array.
-LOAD_TOKEN: dict[Any, Any] = {}
+LOAD_TOKEN = tokens.EXACT
 # Makes one record's value from its payloads.
 Maker = Callable[[Sequence[Any]], Any]
+_X64_ADVICE = "JAX narrows it at its first use, since x64 is off. Enable jax_enable_x64 to compute with it."
 
 
 def _restore(fields: Any, token: Any = None, *payloads: Any) -> Any:
     """The function that every record names. Its module and name are part of the format."""
-    if type(token) is not dict or token is LOAD_TOKEN:
+    if type(token) is not dict or token is tokens.EXACT or token is tokens.LIKE_STOCK:
         token = {}
     if Restorer not in token:
-        token[Restorer] = Restorer()
+        token[Restorer] = Restorer(narrow="narrow" in token)
     restorer = token[Restorer]
     with context.explicit_put():
         result = restorer.restore(fields, None, *payloads)
@@ -75,8 +77,11 @@ class Receiver:
 
 
 class Restorer(Receiver):
-    def __init__(self, to: Any = None, on_missing: str = "warn") -> None:
+    def __init__(self, to: Any = None, on_missing: str = "warn", narrow: bool = False) -> None:
         super().__init__()
+        self._narrow = narrow
+        # The first 64-bit array that was made while x64 is off.
+        self.wide: Record | None = None
         if on_missing not in ("warn", "raise"):
             raise ValueError(f"on_missing must be 'warn' or 'raise', not {on_missing!r}.")
         self._choose = to if callable(to) and not isinstance(to, era.Device) else None
@@ -107,6 +112,31 @@ class Restorer(Receiver):
         if isinstance(target, str):
             _require_whole(record)
             return functools.partial(_to_host, record)
+        exact = self._exact_maker(record, target)
+        if context.x64_is_on() or not context.is_wide(dtypes.by_name(record.dtype)):
+            return exact
+        self.wide = self.wide or record
+        # Processes could disagree on whether their parts fit.
+        return self._narrowing(record, exact) if self._narrow and not record.origin else exact
+
+    def _narrowing(self, record: Record, exact: Maker) -> Maker:
+        """Narrows a 64-bit array as JAX does, unless an integer would wrap or a float overflow."""
+        dtype = context.canonical_dtype(record.dtype)
+        narrowed = self._exact_maker(record._replace(dtype=dtype.name), None)
+
+        def make(payloads: Sequence[Any]) -> Any:
+            try:
+                saved = Stored(record, payloads).blocks().values()
+                pieces = [as_bytes(narrow(block, dtype, lambda: record.title)) for block in saved]
+            except ValueError:
+                message = f"An unpickled array stays {record.dtype}, as its values do not fit {dtype.name}."
+                warn_user(f"{message} {_X64_ADVICE}", UserWarning)
+                return exact(payloads)
+            return narrowed(pieces)
+
+        return make
+
+    def _exact_maker(self, record: Record, target: Any) -> Maker:
         if not dtypes.on_device(record.dtype):
             raise lacking(f"dtype {record.dtype}", "Upgrade JAX, or load with to='host'.")
         impl = record.key_impl and known_impl(record.key_impl, record.shape)
@@ -184,6 +214,11 @@ class Restorer(Receiver):
 
     def _problem(self) -> str:
         return f"The data was saved on {'; '.join(self._missing)}. Devices present: {_devices.present()}."
+
+    def warn_if_wide(self) -> None:
+        if self.wide is not None:
+            message = f"The data holds 64-bit arrays, such as a {self.wide.title}, which loads exactly."
+            warn_user(f"{message} {_X64_ADVICE}", UserWarning)
 
     def warn_once(self) -> None:
         if self._missing and not self._warned:

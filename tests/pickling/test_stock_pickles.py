@@ -62,7 +62,9 @@ def test_exact_values(path, route, tmp_path):
             fresh = jax.random.key(7)
         assert value.dtype == fresh.dtype and jax.random.uniform(value) == jax.random.uniform(fresh)
     elif kind == "weak":
-        assert value.dtype == "float64" and value.item() == 2 and (on_host or value.aval.weak_type)
+        narrowed = route == "pickle" and not on_host
+        assert value.dtype == ("float32" if narrowed else "float64")
+        assert value.item() == 2 and (on_host or value.aval.weak_type)
     else:
         halves = GRID.astype(jnp.bfloat16)
         expected = {"int64": np.array([2**40 + 5, -1]), "pmap": GRID + 1, "params": GRID}.get(kind, halves)

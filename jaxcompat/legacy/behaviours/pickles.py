@@ -10,10 +10,12 @@ from typing import Any
 from jaxcompat._base import events
 from jaxcompat._jax import context, dtypes, keys, pickled_names
 from jaxcompat._patching.ledger import Patches
+from jaxcompat._pickling import tokens
 from jaxcompat.legacy import _modules
 
 
 def apply(patches: Patches) -> None:
+    patches.set(tokens, "installed", tokens.LIKE_STOCK)
     repair = dtypes.repairer()
     for module, name in pickled_names.ARRAY_FUNCTIONS:
         function = _array_function(module, name, repair)
@@ -45,7 +47,7 @@ def _array_function(module: str, name: str, repair: Any) -> Any:
         repair()
         events.report("unpickle")
         with context.explicit_put():
-            return stock.restore_array(restoring.Restorer(), *arguments)
+            return stock.restore_array(restoring.Restorer(narrow=True), *arguments)
 
     # Stock JAX may pickle this function again, by name.
     restore.__module__, restore.__qualname__ = module, name

@@ -1,0 +1,71 @@
+"""64-bit arrays while x64 is off: the drop-in narrows as JAX does, and `load` stays exact."""
+
+import pickle
+import warnings
+
+import jax
+import numpy as np
+import pytest
+
+import jaxcompat
+from jaxcompat._jax import context
+
+pytestmark = pytest.mark.skipif(jax.__version__.startswith("0.2."), reason="this JAX pickles NumPy arrays")
+FITTING = [np.array([0.1, 1e-300, np.inf]), np.array([-(2**31)]), np.array([7], "uint64"), np.array([0.1j])]
+TOO_LARGE = [np.array([1e300]), np.array([1, 2**40]), np.array([2**32], "uint64"), np.array([1e300j])]
+
+
+def wide(value):
+    with context.enable_x64(True):
+        return jax.device_put(value)
+
+
+def drop_in():
+    jaxcompat.install()
+    jaxcompat.legacy.install()
+
+
+def pickled_both_ways(value):
+    """By stock JAX, and by the same program under the drop-in, which stays on."""
+    stock = pickle.dumps(wide(value))
+    drop_in()
+    return stock, pickle.dumps(wide(value))
+
+
+@pytest.mark.parametrize("value", [*FITTING, np.zeros((0, 2))], ids=repr)
+def test_the_drop_in_narrows_as_jax_does(value):
+    expected = pickle.loads(pickle.dumps(wide(value)))
+    assert expected.dtype != value.dtype
+    for data in pickled_both_ways(value):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)
+            result = pickle.loads(data)
+        assert result.dtype == expected.dtype and np.array_equal(result, expected)
+        with context.enable_x64(True):
+            assert pickle.loads(data).dtype == value.dtype
+
+
+@pytest.mark.parametrize("value", TOO_LARGE, ids=repr)
+def test_the_drop_in_keeps_what_does_not_fit_and_warns(value):
+    for data in pickled_both_ways(value):
+        with pytest.warns(UserWarning, match=f"stays {value.dtype}.*jax_enable_x64") as caught:
+            result = pickle.loads(data)
+        assert np.asarray(result).tobytes() == value.tobytes() and caught[0].filename == __file__
+
+
+def test_load_is_exact_and_warns_once():
+    for data in pickled_both_ways(FITTING):
+        with pytest.warns(UserWarning, match="64-bit") as caught:
+            results = jaxcompat.loads(data)
+        assert len(caught) == 1
+        assert [np.asarray(x).tobytes() for x in results] == [x.tobytes() for x in FITTING]
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)
+            jaxcompat.loads(data, to="host")
+            with context.enable_x64(True):
+                jaxcompat.loads(data)
+
+
+def test_what_dump_wrote_stays_exact_under_the_drop_in():
+    drop_in()
+    assert pickle.loads(jaxcompat.dumps(wide(FITTING[0]))).dtype == "float64"
