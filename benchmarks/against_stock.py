@@ -1,23 +1,25 @@
-"""Copies, dumps and loads beside stock JAX, and beside the machine's own limits."""
+"""Copies, dumps and loads beside stock JAX and pickle."""
 
 from __future__ import annotations
 
 import copy
-import os
 import pickle
-import statistics
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
-
-import jax
-import numpy as np
 
 import jaxcompat
-from benchmarks import states
-from benchmarks.timing import Contender, cost, heading, in_fresh_process, race, shimmed, speedup
-from jaxcompat._jax.host_buffers import aligned_empty
+from benchmarks import files, states
+from benchmarks.rows import Row, Table
+from benchmarks.timing import (
+    Bench,
+    Contender,
+    Figure,
+    in_fresh_process,
+    milliseconds,
+    time_once,
+    under_install,
+)
 
 FIRST_DEEPCOPY = """
 import copy, sys, time, jax, jaxcompat
@@ -31,107 +33,108 @@ print(time.perf_counter() - start)
 """
 
 
-def stock_dump(value: Any, path: Path) -> None:
-    with open(path, "wb") as file:
-        pickle.dump(value, file, 5)
+def first_deepcopy(bench: Bench) -> Figure:
+    runs = [[in_fresh_process(FIRST_DEEPCOPY, who)[0] for who in ("ours", "stock")] for _ in range(3)]
+    ours, stock = map(bench.statistic, zip(*runs))
+    return Figure(stock / ours, milliseconds(ours))
 
 
-def stock_load(path: Path) -> Any:
-    with open(path, "rb") as file:
-        return pickle.load(file)
+def deepcopy(bench: Bench, value: object) -> Figure:
+    return bench.speed(under_install(lambda: copy.deepcopy(value)), lambda: copy.deepcopy(value))
 
 
-def dumping(write: Any, value: Any, path: Path, replacing: bool = False) -> Contender:
-    """Writes a new copy each time, as training does: JAX keeps a host copy of what it has pickled before."""
-    fresh = []
+def repeated_copy(bench: Bench, value: object) -> Figure:
+    # A tree that is copied often may earn a compiled program, which is made in the background.
+    deadline = time.perf_counter() + bench.seconds
+    while time.perf_counter() < deadline:
+        time_once(lambda: jaxcompat.copy(value))
+    return bench.speed(lambda: jaxcompat.copy(value), lambda: copy.deepcopy(value))
+
+
+def dump(bench: Bench, value: object) -> Figure:
+    return files.race_dumps(bench, value, files.OPEN_FILE, files.PICKLE)
+
+
+def load(bench: Bench, value: object) -> Figure:
+    return files.race_loads(bench, value, files.PICKLE)
+
+
+def pickle_dumps(bench: Bench, value: object) -> Figure:
+    stock = files.on_fresh_arrays(pickle.dumps, value)
 
     @contextmanager
-    def setting() -> Iterator[None]:
-        # Replacing a file makes some file systems start writing to the disk, so that is timed apart.
-        os.sync() if replacing else path.unlink(missing_ok=True)
-        fresh.append(jax.block_until_ready(jaxcompat.copy(value)))
-        yield
-        fresh.clear()
+    def installed() -> Iterator[None]:
+        with stock.setting(), jaxcompat.install():
+            yield
 
-    return Contender(lambda: write(fresh[0], path), setting)
+    return bench.speed(Contender(stock.work, installed), stock)
 
 
-def raw_write(array: Any, path: Path) -> None:
-    path.write_bytes(np.asarray(array).data)
+def pickle_loads(bench: Bench, value: object) -> Figure:
+    stock = pickle.dumps(value)
+    with jaxcompat.install():
+        ours = pickle.dumps(value)
+    return bench.speed(under_install(lambda: pickle.loads(ours)), lambda: pickle.loads(stock))
 
 
-def raw_read(path: Path) -> Any:
-    buffer = aligned_empty((path.stat().st_size,), "uint8")  # some CPUs fill an unaligned one at half speed
-    with open(path, "rb") as file:
-        file.readinto(buffer.data)
-    return buffer
+def method_copy(bench: Bench) -> Figure:
+    array = states.big_array()
+    return bench.speed(under_install(lambda: array.copy()), lambda: array.copy())
 
 
-def compare(name: str, value: Any, folder: Path) -> None:
-    stock, shim, batched = race(
-        lambda: copy.deepcopy(value),
-        shimmed(lambda: copy.deepcopy(value)),
-        lambda: jaxcompat.copy(value),
-    )
-    speedup(f"{name}: repeated copy.deepcopy", stock, shim)
-    speedup(f"{name}: jaxcompat.copy", stock, batched, "stock deepcopy")
-    theirs, ours = folder / "stock", folder / "ours"
-    dumps = dumping(stock_dump, value, theirs), dumping(jaxcompat.dump, value, ours)
-    speedup(f"{name}: dump", *race(*dumps), "pickle.dump")
-    speedup(f"{name}: load", *race(lambda: stock_load(theirs), lambda: jaxcompat.load(ours)), "pickle.load")
+def replace(bench: Bench) -> Figure:
+    return files.race_dumps(bench, states.big_array(), files.PATH, files.PICKLE, replacing=True)
 
 
-def trees(folder: Path) -> None:
-    heading("1,000 small leaves in 100 shapes")
-    runs = [[in_fresh_process(FIRST_DEEPCOPY, who)[0] for who in ("stock", "ours")] for _ in range(5)]
-    speedup("tree: first copy.deepcopy", *map(statistics.median, zip(*runs)))
-    compare("tree", states.small_leaves(), folder)
+# Name: what is timed, its peer, and the race.
+ACTIONS = {
+    "deepcopy": ("Repeated `copy.deepcopy` of {}, under `install()`", "the same on stock JAX", deepcopy),
+    "copy": ("Repeated `jaxcompat.copy` of {}", "stock `copy.deepcopy`", repeated_copy),
+    "dump": ("`dump` of {}", "`pickle.dump`", dump),
+    "load": ("`load` of {}", "`pickle.load`", load),
+    "pickle-dumps": ("`pickle.dumps` of {}, under `install()`", "the same on stock JAX", pickle_dumps),
+    "pickle-loads": ("`pickle.loads` of {}, under `install()`", "the same on stock JAX", pickle_loads),
+}
+LIMITS = {
+    "plain-load": 0.8,
+    "tree-deepcopy": 3,
+    "tree-copy": 8,
+    "tree-load": 4,
+    "tree-pickle-dumps": 0.8,
+    "sharded-dump": 1,
+    "sharded-load": 1,
+}
+FOUR_ACTIONS = ("deepcopy", "copy", "dump", "load")
 
 
-def sharded(folder: Path) -> None:
-    heading("Sharded over every device (stock pickle loses the sharding)")
-    compare("200 small sharded leaves", states.sharded([(1, 8 + index % 20) for index in range(200)]), folder)
-    compare("8 large sharded leaves", states.sharded([(1024, 1024)] * 8), folder)
+def _rows(prefix: str, title: str, make: Callable[[], object], *actions: str) -> list[Row]:
+    def row(action: str) -> Row:
+        name, (work, peer, race) = f"{prefix}-{action}", ACTIONS[action]
+        return Row(name, work.format(title), peer, lambda bench: race(bench, make()), LIMITS.get(name))
+
+    return [row(action) for action in actions]
 
 
-def big(folder: Path) -> None:
-    heading("One array of 256 MiB")
-    array, path = states.big_array(), folder / "ours"
-    host = np.array(array)
-    stock, ours, limit = race(lambda: array.copy(), shimmed(lambda: array.copy()), host.copy, rounds=31)
-    speedup("x.copy()", stock, ours)
-    cost("x.copy()", ours, limit, "a NumPy copy's time")
-
-    writers = ((stock_dump, folder / "stock"), (jaxcompat.dump, path), (raw_write, folder / "raw"))
-    stock, ours, limit = race(*(dumping(write, array, file) for write, file in writers))
-    speedup("dump", stock, ours, "pickle.dump")
-    cost("dump", ours, limit, "a raw write's time")
-    stock, ours = race(*(dumping(write, array, file, replacing=True) for write, file in writers[:2]))
-    speedup("dump over an existing file", stock, ours, "pickle.dump")
-
-    os.sync()
-    stock, ours, limit = race(
-        lambda: stock_load(folder / "stock"),
-        lambda: jaxcompat.load(path),
-        lambda: raw_read(folder / "raw"),
-    )
-    speedup("load", stock, ours, "pickle.load")
-    cost("load", ours, limit, "a raw read's time")
-
-
-def borders(folder: Path) -> None:
-    heading("Borders, for one array of 64 MiB")
-    array = states.big_array(64)
-    host = np.array(array)
-    work = {"to_host(writable=True)": lambda: jaxcompat.to_host(array, writable=True)}
-    work["to_device"] = lambda: jaxcompat.to_device(host)
-    try:
-        from jaxcompat.torch import from_torch, to_torch
-    except ImportError:
-        print("to_torch and from_torch: not run, torch is not installed")
-    else:
-        tensor = to_torch(array)
-        work.update(to_torch=lambda: to_torch(array), from_torch=lambda: from_torch(tensor))
-    limit, *times = race(host.copy, *work.values(), rounds=31)
-    for name, seconds in zip(work, times):
-        cost(name, seconds, limit, "a NumPy copy's time")
+TABLE = Table(
+    "stock",
+    "Beside stock JAX",
+    [
+        Row(
+            "tree-first-deepcopy",
+            "First `copy.deepcopy` of 1,000 small leaves, under `install()`",
+            "the same on stock JAX",
+            first_deepcopy,
+            25,
+        ),
+        *_rows("tree", "1,000 small leaves", states.small_leaves, *ACTIONS),
+        *_rows("plain", "100,000 plain dicts", states.plain_dicts, "dump", "load"),
+        *_rows("sharded", "200 small sharded leaves", states.small_sharded_leaves, *FOUR_ACTIONS),
+        *_rows("large-sharded", "8 sharded leaves of 32 MiB", states.large_sharded_leaves, *FOUR_ACTIONS),
+        *_rows("model", "the model", states.model, *FOUR_ACTIONS),
+        Row("array-copy", "`x.copy()` of 256 MiB, under `install()`", "the same on stock JAX", method_copy),
+        *_rows("array", "256 MiB", states.big_array, "dump", "load"),
+        Row(
+            "array-replace", "`dump` of 256 MiB over an old file, with `sync=False`", "`pickle.dump`", replace
+        ),
+    ],
+)

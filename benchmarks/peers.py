@@ -1,67 +1,82 @@
-"""A real model's state, beside stock JAX and other checkpointers."""
+"""Dumps and loads beside other checkpointers. Each saves a flat dict of JAX arrays, and loads JAX arrays."""
 
 from __future__ import annotations
 
-import importlib.util
-import shutil
-from contextlib import nullcontext
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import jax
-import numpy as np
 
-import jaxcompat
-from benchmarks import states
-from benchmarks.against_stock import compare
-from benchmarks.timing import Contender, heading, race, speedup
+from benchmarks import files, states
+from benchmarks.files import Format
+from benchmarks.rows import Row, Table, require
+from benchmarks.timing import Bench, Figure
 
-NEEDED = ("flax", "optax", "orbax", "safetensors", "torch")
+State = dict[str, jax.Array]
 
 
-def _checkpointers() -> dict[str, tuple[Any, Any]]:
-    """Each saves a flat dict of JAX arrays, and loads it back as JAX arrays."""
-    import orbax.checkpoint
-    import safetensors.flax
+def orbax() -> Format:
+    require("orbax")
+    from orbax.checkpoint import PyTreeCheckpointer
+
+    warnings.filterwarnings("ignore", module="orbax")
+    checkpointer = PyTreeCheckpointer()
+    return Format(lambda state, path: checkpointer.save(path, state), checkpointer.restore)
+
+
+def safetensors() -> Format:
+    require("safetensors")
+    from safetensors.flax import load_file, save_file
+
+    # save_file replaces the values of the dict that it is given.
+    return Format(lambda state, path: save_file(dict(state), path), load_file)
+
+
+def torch_save() -> Format:
+    require("torch")
     import torch
 
-    checkpointer = orbax.checkpoint.PyTreeCheckpointer()
+    def write(state: State, path: Path) -> None:
+        on_host = jax.device_put(state, jax.devices("cpu")[0]) if jax.default_backend() != "cpu" else state
+        torch.save({name: torch.from_dlpack(array) for name, array in on_host.items()}, path)
 
-    def torch_save(state: Any, path: Path) -> None:
-        torch.save({name: torch.from_dlpack(array) for name, array in state.items()}, path)
+    def read(path: Path) -> State:
+        return jax.device_put({name: tensor.numpy() for name, tensor in torch.load(path).items()})
 
-    def torch_load(path: Path) -> Any:
-        return jax.device_put({name: np.asarray(tensor.cpu()) for name, tensor in torch.load(path).items()})
-
-    return {
-        "jaxcompat": (jaxcompat.dump, jaxcompat.load),
-        "Orbax": (lambda state, path: checkpointer.save(path, state), checkpointer.restore),
-        "safetensors": (safetensors.flax.save_file, safetensors.flax.load_file),
-        "torch.save": (torch_save, torch_load),
-    }
+    return Format(write, read)
 
 
-def _remove(path: Path) -> Any:
-    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-    return nullcontext()
+PEERS = {
+    "safetensors": ("safetensors", safetensors),
+    "orbax": ("Orbax, with its defaults", orbax),
+    "torch": ("`torch.save` and `torch.load`", torch_save),
+}
+STATES = {"model": ("the model", states.flat_model), "tree": ("1,000 small leaves", states.small_leaves)}
+LIMITS = {"safetensors-model-dump": 0.8}
 
 
-def peers(folder: Path) -> None:
-    heading("A flax model with its optax state, and other checkpointers")
-    if missing := [name for name in NEEDED if not importlib.util.find_spec(name)]:
-        print(f"not run: {', '.join(missing)} not installed")
-        return
-    model = states.model_state()
-    compare("model", model, folder)
-    flat = {str(index): leaf for index, leaf in enumerate(jax.tree_util.tree_leaves(model))}
-    checkpointers = _checkpointers()
-    for title, state in (("model", flat), ("tree", states.small_leaves())):
-        saves, loads = [], []
-        for name, (save, load) in checkpointers.items():
-            path = folder / name
-            saves.append(Contender(lambda f=save, s=state, p=path: f(dict(s), p), lambda p=path: _remove(p)))
-            loads.append(lambda f=load, p=path: f(p))
-        for action, contenders in (("dump", saves), ("load", loads)):
-            ours, *others = race(*contenders, rounds=5)
-            for name, seconds in zip(list(checkpointers)[1:], others):
-                speedup(f"{title}: {action}", seconds, ours, name)
+def _rows(
+    prefix: str, title: str, make: Callable[[], State], peer: str, find: Callable[[], Format]
+) -> Iterator[Row]:
+    def dump(bench: Bench) -> Figure:
+        return files.race_dumps(bench, theirs=find(), ours=files.PATH, value=make())
+
+    def load(bench: Bench) -> Figure:
+        return files.race_loads(bench, theirs=find(), value=make())
+
+    name = f"{prefix}-dump"
+    yield Row(name, f"`dump` of {title}, with `sync=False`", peer, dump, LIMITS.get(name))
+    yield Row(f"{prefix}-load", f"`load` of {title}", peer, load)
+
+
+TABLE = Table(
+    "peers",
+    "Beside other checkpointers",
+    [
+        row
+        for peer_name, peer in PEERS.items()
+        for state_name, state in STATES.items()
+        for row in _rows(f"{peer_name}-{state_name}", *state, *peer)
+    ],
+)

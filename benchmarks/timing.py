@@ -4,63 +4,104 @@ from __future__ import annotations
 
 import gc
 import random
+import shutil
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Union
 
 import jax
 
 import jaxcompat
 
 MIB = 1 << 20
+FEWEST_ROUNDS, MOST_ROUNDS = 5, 101
+Work = Callable[[], object]
 
 
 class Contender(NamedTuple):
-    work: Callable[[], Any]
-    # Entered before the clock starts.
-    setting: Callable[[], AbstractContextManager[Any]] = nullcontext
+    work: Work
+    # Entered before the clock starts, and left after it stops.
+    setting: Callable[[], AbstractContextManager[object]] = nullcontext
+    # Looking for arrays to await would take longer than loading a large result that has none.
+    gives_arrays: bool = True
 
 
-def shimmed(work: Callable[[], Any]) -> Contender:
+Entrant = Union[Contender, Work]
+
+
+class Figure(NamedTuple):
+    ratio: float
+    # jaxcompat's side of the ratio, with its unit.
+    amount: str
+
+
+def under_install(work: Work) -> Contender:
     return Contender(work, jaxcompat.install)
 
 
-def race(*contenders: Contender | Callable[[], Any], rounds: int = 15) -> list[float]:
-    """The median seconds of each, after one round of warming up. Results are awaited."""
-    times: list[list[float]] = [[] for _ in contenders]
-    turns = list(zip(contenders, times))
-    for number in range(rounds + 1):
-        # Whoever follows a large free pays for fresh pages, so the order changes. The first round keeps it.
-        if number:
-            random.Random(number).shuffle(turns)
-        for entry, own in turns:
-            work, setting = entry if isinstance(entry, Contender) else Contender(entry)
-            gc.collect()
-            with setting():
-                start = time.perf_counter()
-                result = jax.block_until_ready(work())
-                own.append(time.perf_counter() - start)
-            del result
-    return [statistics.median(own[1:]) for own in times]
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:.{1 if seconds < 0.1 else 0}f} ms"
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where a measurement keeps its files, how long it goes on, and how its times become one number."""
+
+    folder: Path
+    seconds: float = 1.5
+    statistic: Callable[[Iterable[float]], float] = statistics.median
+
+    def race(self, *entrants: Entrant) -> list[float]:
+        """The seconds that each takes, after one round of warming up. Results are awaited."""
+        turns: list[tuple[Entrant, list[float]]] = [(entrant, []) for entrant in entrants]
+        for entrant in entrants:
+            time_once(entrant)
+        # The collection before each turn would otherwise walk every imported module.
+        gc.collect()
+        gc.freeze()
+        deadline = time.perf_counter() + self.seconds
+        for number in range(MOST_ROUNDS):
+            if number >= FEWEST_ROUNDS and time.perf_counter() > deadline:
+                break
+            # Whoever follows a large free pays for fresh pages, so the order changes.
+            for entrant, times in random.Random(number).sample(turns, len(turns)):
+                gc.collect()
+                times.append(time_once(entrant))
+        gc.unfreeze()
+        return [self.statistic(times) for _, times in turns]
+
+    def speed(self, ours: Entrant, theirs: Entrant) -> Figure:
+        """How many times as fast `ours` is."""
+        own, other = self.race(ours, theirs)
+        return Figure(other / own, milliseconds(own))
+
+    def cost(self, ours: Entrant, theirs: Entrant) -> Figure:
+        """How many times as long `ours` takes."""
+        ratio, amount = self.speed(ours, theirs)
+        return Figure(1 / ratio, amount)
+
+    def remove_files(self) -> None:
+        shutil.rmtree(self.folder)
+        self.folder.mkdir()
+
+
+def time_once(entrant: Entrant) -> float:
+    work, setting, gives_arrays = entrant if isinstance(entrant, Contender) else Contender(entrant)
+    with setting():
+        start = time.perf_counter()
+        result = work()  # held, so that freeing it is not timed
+        if gives_arrays:
+            jax.block_until_ready(result)
+        return time.perf_counter() - start
 
 
 def in_fresh_process(code: str, *arguments: object) -> list[float]:
     """The numbers that `code` prints."""
     output = subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)], text=True)
     return [float(word) for word in output.split()]
-
-
-def heading(title: str) -> None:
-    print(f"\n## {title}\n", flush=True)
-
-
-def speedup(work: str, theirs: float, ours: float, peer: str = "stock") -> None:
-    print(f"{work:58} {theirs / ours:7.2f}x as fast as {peer} ({ours * 1e3:.1f} ms)", flush=True)
-
-
-def cost(work: str, ours: float, base: float, of: str) -> None:
-    print(f"{work:58} {ours / base:7.2f} of {of}", flush=True)
