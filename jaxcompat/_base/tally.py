@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from jaxcompat._base.callers import user_frame
@@ -62,6 +64,17 @@ class Transfers:
 
 
 counters: list[Transfers] = []
+
+
+@contextmanager
+def recording(counter: Transfers) -> Iterator[None]:
+    with _LOCK:
+        counters.append(counter)
+    try:
+        yield
+    finally:
+        with _LOCK:
+            counters.remove(counter)
 
 
 def note(direction: str, size: int) -> None:

@@ -65,28 +65,29 @@ def stop_all(*depths: Depth) -> None:
 
 
 class Patches:
-    """The patches of one feature, made when JAX is imported and undone together."""
+    """The patches of one feature, made when JAX is imported and undone when its last holder lets go."""
 
     def __init__(self, depth: Depth, apply: Callable[[Patches], None]) -> None:
         self.depth, self._apply = depth, apply
         self._undo = ExitStack()
         self._applied = False
-        self.active = False
-        # Tells one start from the next, so that an old handle cannot undo a later one.
-        self._run = object()
+        self._holders: set[object] = set()
+
+    @property
+    def active(self) -> bool:
+        return bool(self._holders)
 
     def start(self) -> ExitStack:
-        """Switch on. The result undoes this call, which is nothing if it was on already."""
-        handle = ExitStack()
+        """Switch on, and hold the feature on until the result is closed or `stop` is called."""
+        holder, handle = object(), ExitStack()
+        handle.callback(self._release, holder)
         with _LOCK:
             if not self.active:
-                self.active = True
                 _FEATURES.append(self)
                 self._undo.callback(_FEATURES.remove, self)
-                self._run = run = object()
-                handle.callback(self._stop_run, run)
                 if "jax" not in sys.modules:
                     self._undo.callback(import_hook.after_import("jax", self._ensure_applied))
+            self._holders.add(holder)
         if "jax" in sys.modules:
             # Outside the lock: the thread that imports JAX may need the lock before it can finish.
             __import__("jax")
@@ -103,14 +104,17 @@ class Patches:
                     self.stop()
                     raise
 
-    def _stop_run(self, run: object) -> None:
+    def _release(self, holder: object) -> None:
         with _LOCK:
-            if self._run is run:
+            self._holders.discard(holder)
+            if not self._holders:
                 self.stop()
 
     def stop(self) -> None:
+        """Switch off, whoever holds it. Handles from before this call then do nothing."""
         with _LOCK:
-            self.active = self._applied = False
+            self._holders.clear()
+            self._applied = False
             self._undo.close()
 
     def wrap(self, owner: Any, name: str, wrap: Wrap) -> None:

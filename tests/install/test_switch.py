@@ -47,6 +47,47 @@ def test_a_handle_undoes_only_its_own_call():
     assert not jaxcompat.is_installed()
 
 
+@pytest.mark.parametrize("install", [jaxcompat.install, jaxcompat.legacy.install], ids=["shim", "legacy"])
+class TestHolders:
+    def test_it_stays_on_until_the_last_holder_leaves(self, install):
+        with install():  # so that everything is imported
+            pass
+        before = snapshot()
+        first, second = install(), install()
+        during = snapshot()
+        first.__exit__(None, None, None)
+        first.__exit__(None, None, None)
+        assert snapshot() == during != before
+        second.__exit__(None, None, None)
+        assert snapshot() == before
+
+    def test_a_bare_call_inside_a_block_outlasts_it(self, install):
+        with install():
+            install()
+            during = snapshot()
+        assert snapshot() == during
+        jaxcompat.uninstall()
+        assert snapshot() != during
+
+
+def test_a_block_in_another_thread_keeps_the_shim_on():
+    entered, left, seen = threading.Event(), threading.Event(), []
+
+    def other():
+        with jaxcompat.install():
+            entered.set()
+            left.wait()
+            seen.append(b"jaxcompat" in pickle.dumps(on_cpu()))
+
+    thread = threading.Thread(target=other)
+    with jaxcompat.install():
+        thread.start()
+        entered.wait()
+    left.set()
+    thread.join()
+    assert seen == [True] and not jaxcompat.is_installed()
+
+
 def test_a_stale_handle_does_not_undo_a_later_install():
     with jaxcompat.install():
         jaxcompat.uninstall()
