@@ -13,13 +13,15 @@ from jaxcompat._arrays.leaves import Leaves
 from jaxcompat._arrays.to_device import place
 from jaxcompat._arrays.to_host import host_values
 from jaxcompat._jax import dtypes
-from jaxcompat._jax.host_buffers import Host
+from jaxcompat._jax.types import HostArray
 
 __all__ = ["endpoint"]
 _UNBATCHED = "If this endpoint does not answer sample by sample, use endpoint(fn, batched=False)."
 
 
-def endpoint(fn: Callable[..., Mapping[str, Any]], batched: bool = True) -> Callable[..., dict[str, Host]]:
+def endpoint(
+    fn: Callable[..., Mapping[str, Any]], batched: bool = True
+) -> Callable[..., dict[str, HostArray]]:
     """Wrap `fn(**arrays) -> dict of arrays` so that it takes and returns NumPy arrays.
 
     Inputs go to the default device. Outputs are independent C-contiguous ndarrays: a scalar gets the
@@ -31,7 +33,7 @@ def endpoint(fn: Callable[..., Mapping[str, Any]], batched: bool = True) -> Call
 
     # A jitted function's __dict__ is not ours to copy.
     @functools.wraps(fn, updated=())
-    def serve(**inputs: Any) -> dict[str, Host]:
+    def serve(**inputs: Any) -> dict[str, HostArray]:
         size = _batch_size(inputs) if batched else None
         outputs = fn(**place(Leaves(inputs, "inputs"), None))
         if not isinstance(outputs, Mapping):
@@ -52,7 +54,7 @@ def _batch_size(inputs: dict[str, Any]) -> int:
     return int(sizes.pop()[0])
 
 
-def _reply(name: str, value: Any, batch_size: int | None) -> Host:
+def _reply(name: str, value: Any, batch_size: int | None) -> HostArray:
     array = np.asarray(value)
     if array.dtype.hasobject and not all(isinstance(item, (bytes, str)) for item in array.flat):
         structure = jax.tree_util.tree_structure(value)

@@ -10,7 +10,8 @@ import numpy as np
 
 from jaxcompat._base import tally
 from jaxcompat._jax import era
-from jaxcompat._jax.host_buffers import LARGE, Host, aligned_copy
+from jaxcompat._jax.host_buffers import LARGE, aligned_copy
+from jaxcompat._jax.types import HostArray
 
 Shape = tuple[int, ...]
 Offset = tuple[int, ...]
@@ -40,7 +41,7 @@ def is_whole(shape: Shape, block_shape: Shape, count: int) -> bool:
     return count * math.prod(block_shape) == math.prod(shape)
 
 
-def read(buffers: Sequence[Mapping[Offset, Any]]) -> list[dict[Offset, Host]]:
+def read(buffers: Sequence[Mapping[Offset, Any]]) -> list[dict[Offset, HostArray]]:
     """The host values of several arrays' blocks, fetched in one batch."""
     values = iter(era.read([buffer for blocks in buffers for buffer in blocks.values()]))
     result = [{offset: next(values) for offset in blocks} for blocks in buffers]
@@ -54,7 +55,7 @@ def region(offset: Offset, block_shape: Shape) -> tuple[Any, ...]:
     return (*(slice(start, start + size) for start, size in zip(offset, block_shape)), ...)
 
 
-def join(shape: Shape, dtype: Any, block_shape: Shape, blocks: Mapping[Offset, Host]) -> Host:
+def join(shape: Shape, dtype: Any, block_shape: Shape, blocks: Mapping[Offset, HostArray]) -> HostArray:
     """A new, writable array."""
     whole = np.empty(shape, dtype)
     for offset, block in blocks.items():
@@ -62,19 +63,19 @@ def join(shape: Shape, dtype: Any, block_shape: Shape, blocks: Mapping[Offset, H
     return whole
 
 
-def put(builder: Any, pieces: Sequence[Host], owned: bool = False) -> Any:
+def put(builder: Any, pieces: Sequence[HostArray], owned: bool = False) -> Any:
     """A JAX array that shares no memory with the pieces, unless the caller `owned` them and lets go."""
     if tally.counters:
         tally.note(tally.TO_DEVICE, sum(piece.nbytes for piece in pieces))
     if not pieces or pieces[0].nbytes < LARGE:
         # XLA's own small buffers can be reused by donation; adopted ones cannot.
         return builder(pieces, False)
-    if not owned and builder.on_cpu:
+    if not owned and builder.platform == "cpu":
         return builder([aligned_copy(piece) for piece in pieces], True)
     return builder(pieces, owned)
 
 
-def put_whole(builder: Any, whole: Host, owned: bool = False) -> Any:
+def put_whole(builder: Any, whole: HostArray, owned: bool = False) -> Any:
     pieces = [whole[(*index, ...)] for index in builder.indices]
     if not all(piece.flags.c_contiguous for piece in pieces):
         # A strided piece would be read after the call, or become a custom layout.

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import jax
 import numpy as np
 
-from jaxcompat._arrays.leaves import Leaves, like, plain
+from jaxcompat._arrays.leaves import Leaves
 from jaxcompat._base.errors import deleted_error
 from jaxcompat._jax import DeviceArray, Tracer, era, keys, refs
 
@@ -35,7 +35,7 @@ def copy(tree: Tree) -> Tree:
 
 def copy_arrays(arrays: list[Any]) -> list[Any]:
     """Copies of live JAX arrays and typed keys."""
-    return list(map(like, arrays, era.copy([plain(array) for array in arrays])))
+    return list(map(keys.wrap_like, arrays, era.copy([keys.unwrap(array) for array in arrays])))
 
 
 def copy_array(array: Any) -> Any:

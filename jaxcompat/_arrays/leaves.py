@@ -12,16 +12,7 @@ from jaxcompat._jax import DeviceArray, Tracer, era, keys, literals, refs
 
 JAX_TYPES = era.ARRAY_TYPES + keys.TYPES
 _ARRAY: Any = era.ARRAY_TYPES[0]
-
-
-def plain(array: Any) -> Any:
-    """The array of numbers behind a JAX array: itself, unless it is a typed key."""
-    return keys.data(array) if isinstance(array, keys.TYPES) else array
-
-
-def like(array: Any, data: Any) -> Any:
-    """The reverse of `plain`: `data` as a key, if `array` is one."""
-    return keys.with_data(array, data) if isinstance(array, keys.TYPES) else data
+plain = keys.unwrap
 
 
 class Leaves:

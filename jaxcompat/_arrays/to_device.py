@@ -11,11 +11,11 @@ import numpy as np
 
 from jaxcompat._arrays import blocks, devices
 from jaxcompat._arrays.copying import copy_arrays, copy_tracer
-from jaxcompat._arrays.leaves import JAX_TYPES, Leaves, like, plain
+from jaxcompat._arrays.leaves import JAX_TYPES, Leaves
 from jaxcompat._arrays.narrowing import narrow
 from jaxcompat._base.errors import PlacementError
-from jaxcompat._jax import Tracer, context, dtypes, era, traced_moves
-from jaxcompat._jax.host_buffers import Host
+from jaxcompat._jax import Tracer, context, dtypes, era, keys, traced_moves
+from jaxcompat._jax.types import HostArray
 
 
 def to_device(tree: Any, where: Any = None, copy: bool = False) -> Any:
@@ -61,7 +61,7 @@ def _is_numeric(dtype: Any) -> bool:
     return dtype.kind in "biufc" or dtypes.is_narrow(dtype.name)
 
 
-def from_host(value: Host, sharding: Any, name: Callable[[], str]) -> Any:
+def from_host(value: HostArray | np.generic, sharding: Any, name: Callable[[], str]) -> Any:
     """A JAX array that shares nothing with `value`. Without a sharding it is uncommitted."""
     if np.ma.isMaskedArray(value):
         raise TypeError(f"{name()} is a masked array, and JAX has no masks. Call .filled() on it first.")
@@ -92,7 +92,7 @@ def _fitting(shape: Any, dtype: Any, sharding: Any, committed: bool, name: Calla
 def _place_arrays(leaves: Leaves, arrays: dict[int, Any], sharding: Any, copy: bool, commit: bool) -> None:
     staying, moving = {}, {}
     for position, array in arrays.items():
-        data = plain(array)
+        data = keys.unwrap(array)
         if sharding is None or (era.is_at(data, sharding) and (era.is_committed(data) or not commit)):
             staying[position] = array
         else:
@@ -106,16 +106,16 @@ def _place_arrays(leaves: Leaves, arrays: dict[int, Any], sharding: Any, copy: b
 
 
 def _move(arrays: list[Any], sharding: Any) -> list[Any]:
-    moved = era.move([plain(array) for array in arrays], sharding)
+    moved = era.move([keys.unwrap(array) for array in arrays], sharding)
     # On a device that both have, JAX may reuse the source's buffer.
     suspects = [
         position
         for position, (source, result) in enumerate(zip(arrays, moved))
-        if era.devices_of(plain(source)) & era.devices_of(result)
+        if era.devices_of(keys.unwrap(source)) & era.devices_of(result)
     ]
     for position, result in zip(suspects, copy_arrays([moved[position] for position in suspects])):
         moved[position] = result
-    return [like(array, data) for array, data in zip(arrays, moved)]
+    return [keys.wrap_like(array, data) for array, data in zip(arrays, moved)]
 
 
 def _place_traced(leaf: Any, sharding: Any, copy: bool) -> Any:

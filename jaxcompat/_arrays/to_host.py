@@ -8,8 +8,9 @@ import numpy as np
 
 from jaxcompat._arrays import blocks as _blocks
 from jaxcompat._arrays.blocks import Offset, Shape
-from jaxcompat._arrays.leaves import Leaves, plain
+from jaxcompat._arrays.leaves import Leaves
 from jaxcompat._base.errors import PlacementError
+from jaxcompat._jax import keys
 
 
 def to_host(tree: Any, writable: bool = False) -> Any:
@@ -25,7 +26,7 @@ def host_values(leaves: Leaves, writable: bool) -> Any:
     leaves.read_refs()
     if writable:
         leaves.values = [leaf.copy() if isinstance(leaf, np.ndarray) else leaf for leaf in leaves.values]
-    arrays = {position: plain(array) for position, array in leaves.arrays("send to the host").items()}
+    arrays = {position: keys.unwrap(array) for position, array in leaves.arrays("send to the host").items()}
     layouts = [all_blocks(leaves, position, array) for position, array in arrays.items()]
     fetched = _blocks.read([buffers for _, buffers in layouts])
     for (position, array), (block_shape, _), blocks in zip(arrays.items(), layouts, fetched):

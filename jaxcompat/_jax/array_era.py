@@ -13,14 +13,14 @@ import numpy as np
 
 from jaxcompat._base.placement import Placement
 from jaxcompat._jax import context, fast_paths, host_buffers, layouts, shardings, slow_paths
-from jaxcompat._jax.host_buffers import Host
 from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Array, HostArray, Index
 
-DeviceArray: Any = jax.Array
-Device: Any = jax.Device
-Sharding: Any = jax.sharding.Sharding
+DeviceArray: type[Array] = jax.Array
+Device: type = jax.Device
+Sharding: type = jax.sharding.Sharding
 # Making an array to learn its class starts a backend, so that is the last resort.
-ARRAY_TYPES: tuple[type, ...] = (find("jax._src.array:ArrayImpl") or type(jax.numpy.zeros(())),)
+ARRAY_TYPES: tuple[type[Array], ...] = (find("jax._src.array:ArrayImpl") or type(jax.numpy.zeros(())),)
 PLACED_TYPES: dict[type, str] = {
     Device: "device",
     shardings.Mesh: "mesh",
@@ -28,7 +28,6 @@ PLACED_TYPES: dict[type, str] = {
     **dict.fromkeys(shardings.TYPES, "sharding"),
 }
 TRACERS_CAN_COPY = True
-Index = tuple[Any, ...]
 single = shardings.single
 memory_kinds = shardings.memory_kinds
 build_sharding = shardings.build
@@ -75,7 +74,7 @@ def shards(array: Any) -> list[tuple[Any, Index, Any]]:
     return [(shard.device, shard.index, shard.data) for shard in array.addressable_shards]
 
 
-def read(buffers: Sequence[Any]) -> list[Host]:
+def read(buffers: Sequence[Any]) -> list[HostArray]:
     """Read-only host values of single-device arrays. All transfers start before the first is awaited."""
     with context.explicit_get():
         return [np.asarray(source) for source in [_start_reading(buffer) for buffer in buffers]]
@@ -121,16 +120,16 @@ class Builder:
         sharding.shard_shape(shape)  # raises if the shape does not divide
         self._devices = list(slots)
         self.indices: list[Index] = list(slots.values())
-        self.on_cpu = all(device.platform == "cpu" for device in slots)
+        self.platform: str = next(iter(sharding.device_set)).platform
         self._put = None
         if fast_paths.putter is not None:
             try:
-                with context.keeping(dtype):
+                with context.x64_for(dtype):
                     self._put = fast_paths.putter(shape, dtype, weak_type, sharding, self._devices, committed)
             except fast_paths.CHANGED:
                 fast_paths.putter = None
 
-    def __call__(self, pieces: Sequence[Host], adopt: bool = False) -> Any:
+    def __call__(self, pieces: Sequence[HostArray], adopt: bool = False) -> Any:
         """With `adopt` the array may keep the pieces' memory. Otherwise it is copied before this returns."""
         if self._put is not None and fast_paths.putter is not None:
             try:
@@ -246,7 +245,7 @@ def is_at(array: Any, sharding: Any) -> bool:
 def move(arrays: list[Any], sharding: Any) -> list[Any]:
     """The arrays, committed to `sharding`. A result may share buffers with its source."""
     # JAX cuts shards anew on the host, and that is part of this explicit move.
-    with slow_paths.undisturbed(*(array.dtype for array in arrays)), context.explicit_get():
+    with slow_paths.neutral_context(*(array.dtype for array in arrays)), context.explicit_get():
         arrays = [
             layouts.copy(array, keep_layout=False) if _has_custom_layout(array) else array for array in arrays
         ]

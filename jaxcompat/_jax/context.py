@@ -29,7 +29,7 @@ def x64_is_on() -> bool:
     return bool(_config.jax_enable_x64)
 
 
-def keeping(*dtypes: Any) -> Context:
+def x64_for(*dtypes: Any) -> Context:
     """Stops JAX from narrowing these dtypes while x64 is off."""
     return enable_x64(True) if any(map(is_wide, dtypes)) else nullcontext()
 

@@ -14,8 +14,8 @@ import jax
 
 from jaxcompat._base.placement import Placement
 from jaxcompat._jax import context, pmap_specs, slow_paths
-from jaxcompat._jax.host_buffers import Host
 from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Array, HostArray, Index
 
 _pxla: Any = find("jax:interpreters.pxla")
 _ShapedArray = find("jax.core:ShapedArray")
@@ -23,15 +23,14 @@ _make_device_array = find("jax._src.device_array:make_device_array")
 _SHARDED = (find("jax._src.lib:pmap_lib.ShardedDeviceArray"), _pxla._ShardedDeviceArray)
 _PLAIN = (find("jax._src.device_array:Buffer"), find("jax._src.device_array:_DeviceArray"))
 
-DeviceArray: Any = find("jax.numpy:ndarray")
-Device: Any = find("jax._src.lib:xla_client.Device")
-ARRAY_TYPES: tuple[type, ...] = _PLAIN + _SHARDED
+DeviceArray: type[Array] = find("jax.numpy:ndarray")
+Device: type = find("jax._src.lib:xla_client.Device")
+ARRAY_TYPES: tuple[type[Array], ...] = _PLAIN + _SHARDED
 PLACED_TYPES: dict[type, str] = {Device: "device"}
 TRACERS_CAN_COPY = hasattr(_ShapedArray, "copy")
-Index = tuple[Any, ...]
 
 
-class Sharding(NamedTuple):
+class _Sharding(NamedTuple):
     """Stands in for the class that this JAX lacks."""
 
     devices: tuple[Any, ...]
@@ -40,7 +39,7 @@ class Sharding(NamedTuple):
     # A spec can be neither hashed nor compared with None.
     def __eq__(self, other: object) -> bool:
         return (
-            isinstance(other, Sharding)
+            isinstance(other, _Sharding)
             and self.devices == other.devices
             and str(self.pmap_spec) == str(other.pmap_spec)
         )
@@ -49,20 +48,23 @@ class Sharding(NamedTuple):
         return hash(self.devices)
 
 
-def single(device: Any, memory_kind: str | None = None) -> Sharding:
-    return Sharding((device,))
+Sharding: type = _Sharding
+
+
+def single(device: Any, memory_kind: str | None = None) -> Any:
+    return _Sharding((device,))
 
 
 def memory_kinds(device: Any) -> list[str]:
     return []
 
 
-def build_sharding(placement: Placement, devices: Sequence[Any], ndim: int = 0) -> Sharding:
-    return Sharding(tuple(devices), pmap_specs.build(placement, ndim) if placement.has_mesh else None)
+def build_sharding(placement: Placement, devices: Sequence[Any], ndim: int = 0) -> Any:
+    return _Sharding(tuple(devices), pmap_specs.build(placement, ndim) if placement.has_mesh else None)
 
 
-def sharding_of(array: Any) -> Sharding:
-    return Sharding(tuple(device for device, _, _ in shards(array)), getattr(array, "sharding_spec", None))
+def sharding_of(array: Any) -> Any:
+    return _Sharding(tuple(device for device, _, _ in shards(array)), getattr(array, "sharding_spec", None))
 
 
 def devices_of(array: Any) -> set[Any]:
@@ -103,7 +105,7 @@ def is_viewed_in_place(buffer: Any) -> bool:
     return False
 
 
-def read(buffers: Sequence[Any]) -> list[Host]:
+def read(buffers: Sequence[Any]) -> list[HostArray]:
     twins = [buffer.clone() for buffer in buffers]
     with context.explicit_get():
         for twin in twins:
@@ -114,7 +116,7 @@ def read(buffers: Sequence[Any]) -> list[Host]:
     return values
 
 
-def _assemble(aval: Any, sharding: Sharding, committed: bool, buffers: list[Any]) -> Any:
+def _assemble(aval: Any, sharding: Any, committed: bool, buffers: list[Any]) -> Any:
     if sharding.pmap_spec is not None:
         return _pxla.make_sharded_device_array(aval, sharding.pmap_spec, buffers)
     return _make_device_array(aval, sharding.devices[0] if committed else None, buffers[0])
@@ -122,21 +124,21 @@ def _assemble(aval: Any, sharding: Sharding, committed: bool, buffers: list[Any]
 
 class Builder:
     def __init__(self, shape: tuple[int, ...], dtype: Any, weak_type: bool, sharding: Any, committed: bool):
-        with context.keeping(dtype):
+        with context.x64_for(dtype):
             self._aval = _ShapedArray(shape, dtype, weak_type=weak_type)
         self._sharding, self._committed = sharding, committed
         self.indices: list[Index] = [()]
         if sharding.pmap_spec is not None:
             self.indices = [_as_tuple(index) for index in _pxla.spec_to_indices(shape, sharding.pmap_spec)]
-        self.on_cpu = sharding.devices[0].platform == "cpu"
+        self.platform: str = sharding.devices[0].platform
 
-    def __call__(self, pieces: Sequence[Host], adopt: bool = False) -> Any:
-        with context.keeping(self._aval.dtype):
+    def __call__(self, pieces: Sequence[HostArray], adopt: bool = False) -> Any:
+        with context.x64_for(self._aval.dtype):
             buffers = [_put(piece, device, adopt) for piece, device in zip(pieces, self._sharding.devices)]
         return _assemble(self._aval, self._sharding, self._committed, buffers)
 
 
-def _put(piece: Host, device: Any, adopt: bool) -> Any:
+def _put(piece: HostArray, device: Any, adopt: bool) -> Any:
     return device.client.buffer_from_pyval(piece, device, force_copy=not adopt)
 
 
@@ -153,7 +155,7 @@ def _copy(array: Any) -> Any:
     if devices[0].platform != "cpu":
         return compiled_copy(array)
     # A CPU device's memory is the host's, so a memory copy will do, and needs no compiling.
-    with context.keeping(array.dtype):
+    with context.x64_for(array.dtype):
         copies = [_put(value, device, adopt=False) for value, device in zip(read(buffers), devices)]
     return _assemble(array.aval, sharding_of(array), is_committed(array), copies)
 
@@ -161,7 +163,7 @@ def _copy(array: Any) -> Any:
 def compiled_copy(array: Any) -> Any:
     copies = []
     for device, _, buffer in shards(array):
-        with context.keeping(array.dtype):
+        with context.x64_for(array.dtype):
             # Only a committed argument decides where jit runs.
             shard = _make_device_array(
                 _ShapedArray(buffer.xla_shape().dimensions(), array.dtype), device, buffer
@@ -170,12 +172,12 @@ def compiled_copy(array: Any) -> Any:
     return _assemble(array.aval, sharding_of(array), is_committed(array), copies)
 
 
-def is_at(array: Any, sharding: Sharding) -> bool:
-    return sharding_of(array) == sharding
+def is_at(array: Any, sharding: Any) -> bool:
+    return bool(sharding_of(array) == sharding)
 
 
-def move(arrays: list[Any], sharding: Sharding) -> list[Any]:
-    with slow_paths.undisturbed(*(array.dtype for array in arrays)):
+def move(arrays: list[Any], sharding: Any) -> list[Any]:
+    with slow_paths.neutral_context(*(array.dtype for array in arrays)):
         return [jax.device_put(array, sharding.devices[0]) for array in arrays]
 
 

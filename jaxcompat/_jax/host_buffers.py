@@ -11,26 +11,28 @@ from typing import Any
 
 import numpy as np
 
-Host = Any  # an ndarray; NumPy's own annotations differ too much across the supported releases
+from jaxcompat._jax.types import DType, HostArray, Shape
+
+Host = Any
 ALIGNMENT = 64
 # From this size on, handing XLA a buffer beats letting it copy one.
 LARGE = 1 << 20
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Host:
+def aligned_empty(shape: Shape, dtype: DType | str) -> HostArray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + ALIGNMENT, np.uint8)
     return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % ALIGNMENT)
 
 
-def aligned_copy(source: Host, dtype: Any = None) -> Host:
+def aligned_copy(source: HostArray, dtype: DType | None = None) -> HostArray:
     """A C-contiguous copy that nobody else holds, cast on the way if `dtype` is given."""
     result = aligned_empty(source.shape, source.dtype if dtype is None else dtype)
     np.copyto(result, source, casting="unsafe")
     return result
 
 
-def as_bytes(array: Host) -> Host:
+def as_bytes(array: HostArray) -> HostArray:
     """The little-endian, row-major bytes of an array: a view where that is possible."""
     if sys.byteorder == "big":
         array = array.byteswap()

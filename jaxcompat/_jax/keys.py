@@ -7,6 +7,7 @@ from typing import Any
 import jax
 
 from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Array
 
 PRNG_MODULES = ("jax._src.random.prng", "jax._src.prng")
 Key = find(*(f"{module}:{name}" for module in PRNG_MODULES for name in ("PRNGKeyArrayImpl", "PRNGKeyArray")))
@@ -17,11 +18,11 @@ _IMPLS = find(*(f"{module}:prngs" for module in PRNG_MODULES), "jax._src.random:
 SUPPORTED = hasattr(jax.random, "key")
 if Key is None and SUPPORTED:
     Key = type(jax.random.key(0))
-TYPES: tuple[type, ...] = (Key,) if SUPPORTED else ()
+TYPES: tuple[type[Array], ...] = (Key,) if SUPPORTED else ()
 
 
-def data(key: Any) -> Any:
-    base = getattr(key, "_base_array", None)
+def data(key: Array) -> Array:
+    base: Array | None = getattr(key, "_base_array", None)
     return jax.random.key_data(key) if base is None else base
 
 
@@ -48,6 +49,16 @@ def wrap(implementation: Any, key_data: Any) -> Any:
     if Impl is not None and isinstance(implementation, Impl):
         return Key(implementation, key_data)
     return jax.random.wrap_key_data(key_data, impl=implementation)
+
+
+def unwrap(array: Array) -> Array:
+    """The array of numbers behind a JAX array: its key data if it is a typed key, and else itself."""
+    return data(array) if isinstance(array, TYPES) else array
+
+
+def wrap_like(source: Array, numbers: Array) -> Array:
+    """The reverse of `unwrap`: `numbers` as a key of `source`'s kind, if `source` is a key."""
+    return with_data(source, numbers) if isinstance(source, TYPES) else numbers
 
 
 def with_data(key: Any, key_data: Any) -> Any:

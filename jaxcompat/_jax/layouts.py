@@ -49,7 +49,7 @@ def _differs_from_default(array: Any) -> bool:
 
 
 def copy(array: Any, keep_layout: bool = True) -> Any:
-    with slow_paths.undisturbed(array.dtype):
+    with slow_paths.neutral_context(array.dtype):
         return _copier(array.format if keep_layout else array.sharding)(array)
 
 

@@ -11,15 +11,15 @@ import jax
 import numpy as np
 
 from jaxcompat._jax import context, dtypes, era
-from jaxcompat._jax.host_buffers import Host
+from jaxcompat._jax.types import HostArray
 
 HAS_SHARDINGS = "sharding" in era.PLACED_TYPES.values()
 HAS_EXPLICIT_AXES = HAS_SHARDINGS and hasattr(jax.sharding, "AxisType")
 
 
-def uncommitted(value: Host, device: Any) -> Any:
+def uncommitted(value: HostArray, device: Any) -> Any:
     """Committed after all on a JAX that cannot choose a default device."""
-    with context.keeping(value.dtype), context.default_device(device):
+    with context.x64_for(value.dtype), context.default_device(device):
         array = jax.device_put(value)
         return array if era.devices_of(array) == {device} else jax.device_put(value, device)
 

@@ -16,11 +16,11 @@ from jaxcompat._jax.host_buffers import aligned_copy
 CAN_REFUSE_ALIAS = getattr(jax, "__version_info__", (0,)) >= (0, 6)
 
 
-def undisturbed(*dtypes: Any) -> ExitStack:
+def neutral_context(*dtypes: Any) -> ExitStack:
     """Sets aside the caller's trace, mesh and x64 setting, any of which would change a result."""
     stack = ExitStack()
     stack.enter_context(jax.ensure_compile_time_eval())
-    stack.enter_context(context.keeping(*dtypes))
+    stack.enter_context(context.x64_for(*dtypes))
     if context.set_mesh is not None:
         # Inside jit, and on older versions, the mesh cannot be unset.
         with suppress(ValueError, AssertionError):
@@ -29,7 +29,7 @@ def undisturbed(*dtypes: Any) -> ExitStack:
 
 
 def copy(arrays: list[Any]) -> list[Any]:
-    with undisturbed(*(array.dtype for array in arrays)):
+    with neutral_context(*(array.dtype for array in arrays)):
         return list(jax.device_put(arrays, may_alias=False))
 
 
@@ -41,7 +41,7 @@ def _select_itself(array: Any) -> Any:
 
 def compiled_copy(shard: Any, device: Any) -> Any:
     """For an accelerator under a JAX that has no other way to copy within one device."""
-    with undisturbed(shard.dtype), context.default_device(device):
+    with neutral_context(shard.dtype), context.default_device(device):
         return _select_itself(shard)
 
 
@@ -56,7 +56,7 @@ def build(
     """`targets` has a single-device sharding for each piece."""
     # device_put may keep the memory it is given, so it gets memory that nobody else has.
     pieces = [aligned_copy(piece) for piece in pieces]
-    with undisturbed(pieces[0].dtype):
+    with neutral_context(pieces[0].dtype):
         if not committed and len(sharding.device_set) == 1:
             with context.default_device(next(iter(sharding.device_set))):
                 array = jax.device_put(pieces[0])

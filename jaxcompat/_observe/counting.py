@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -13,11 +12,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxcompat._arrays.leaves import JAX_TYPES, plain
+from jaxcompat._arrays.leaves import JAX_TYPES
 from jaxcompat._base import tally
 from jaxcompat._base.callers import module_of, package_of
 from jaxcompat._base.tally import TO_DEVICE, TO_HOST, Transfers
-from jaxcompat._jax import Tracer, context, era
+from jaxcompat._jax import Tracer, context, era, keys
 from jaxcompat._patching.ledger import MISSING, Depth, Patches
 
 # From a call's first argument and its result, the size of each array that crossed.
@@ -30,7 +29,6 @@ _READING_METHODS = (
     ),
 )
 _FIRST_ARGUMENTS = ("x", "a", "object")
-_LOCK = threading.Lock()
 
 
 @contextmanager
@@ -41,16 +39,8 @@ def count_transfers() -> Iterator[Transfers]:
     prints as a table. Outside such a block nothing is patched.
     """
     counter = Transfers()
-    with _LOCK:
-        tally.counters.append(counter)
-        _PATCHES.start()
-    try:
+    with _PATCHES.start(), tally.recording(counter):
         yield counter
-    finally:
-        with _LOCK:
-            tally.counters.remove(counter)
-            if not tally.counters:
-                _PATCHES.stop()
 
 
 def _apply(patches: Patches) -> None:
@@ -125,7 +115,7 @@ def _stands_in_for_jax(module: str) -> bool:
 
 
 def _size(array: Any) -> int:
-    array = plain(array)
+    array = keys.unwrap(array)
     return int(array.size * array.dtype.itemsize)
 
 

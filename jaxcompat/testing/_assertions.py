@@ -9,20 +9,20 @@ import jax
 import numpy as np
 
 from jaxcompat._arrays import blocks
-from jaxcompat._arrays.leaves import JAX_TYPES, Leaves, plain
-from jaxcompat._jax import context, era
+from jaxcompat._arrays.leaves import JAX_TYPES, Leaves
+from jaxcompat._jax import context, era, keys
 
 Operation = Callable[[Any], Any]
 
 
 def _bits(array: Any) -> dict[Any, bytes]:
     # np.array, since a view would keep the buffer from being freed or donated.
-    shards = era.shards(plain(array))
+    shards = era.shards(keys.unwrap(array))
     return {device.id: np.array(buffer).tobytes() for device, _, buffer in shards} if array.size else {}
 
 
 def _layout(array: Any) -> dict[str, Any]:
-    data = plain(array)
+    data = keys.unwrap(array)
     return {
         f"{device.platform}:{device.id}": blocks.bounds(index, data.shape) if data.size else ()
         for device, index, _ in era.shards(data)
@@ -35,9 +35,9 @@ _PROPERTIES: dict[str, Callable[[Any], Any]] = {
     "weak type": lambda array: getattr(array.aval, "weak_type", False),
     "devices": lambda array: sorted(_layout(array)),
     "shard on each device": _layout,
-    "memory kind": lambda array: getattr(era.sharding_of(plain(array)), "memory_kind", None),
+    "memory kind": lambda array: getattr(era.sharding_of(keys.unwrap(array)), "memory_kind", None),
     "sharding": era.sharding_of,
-    "committedness": lambda array: era.is_committed(plain(array)),
+    "committedness": lambda array: era.is_committed(keys.unwrap(array)),
     "bits": _bits,
 }
 
@@ -92,7 +92,7 @@ def assert_independent(result: Any, source: Any) -> None:
 
 
 def _addresses(arrays: list[Any]) -> set[int]:
-    buffers = [buffer for array in arrays if array.size for _, _, buffer in era.shards(plain(array))]
+    buffers = [buffer for array in arrays if array.size for _, _, buffer in era.shards(keys.unwrap(array))]
     return {buffer.unsafe_buffer_pointer() for buffer in buffers}
 
 

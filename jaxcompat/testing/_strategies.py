@@ -19,11 +19,10 @@ except ImportError as error:
     ) from error
 
 from jaxcompat._arrays import devices as _devices
-from jaxcompat._arrays.leaves import plain
 from jaxcompat._base.errors import PlacementError
 from jaxcompat._jax import context, era, keys, samples
 from jaxcompat._jax import dtypes as known_dtypes
-from jaxcompat._jax.host_buffers import Host
+from jaxcompat._jax.types import HostArray
 
 # As float32: quiet and signalling NaNs with payloads, -0.0, a denormal, and infinity.
 _ODD_WORDS = [0x7FC12345, 0x7F800001, 0xFFC00001, 0x80000000, 0x00000001, 0x7F800000, 0xFFFFFFFF, 0x7FF07F81]
@@ -47,7 +46,7 @@ def shapes() -> st.SearchStrategy[tuple[int, ...]]:
 
 
 @st.composite
-def host_arrays(draw: st.DrawFn, dtype: Any = None, shape: tuple[int, ...] | None = None) -> Host:
+def host_arrays(draw: st.DrawFn, dtype: Any = None, shape: tuple[int, ...] | None = None) -> HostArray:
     """NumPy arrays of arbitrary bits, so NaN payloads and denormals are common."""
     dtype = np.dtype(draw(dtypes()) if dtype is None else dtype)
     shape = draw(shapes()) if shape is None else shape
@@ -62,8 +61,8 @@ def host_arrays(draw: st.DrawFn, dtype: Any = None, shape: tuple[int, ...] | Non
     if bits < 8:
         raw = raw & (2**bits - 1)
         if dtype.name.startswith("int"):
-            return raw.astype("int8").astype(dtype).reshape(shape)
-    return raw.view(dtype).reshape(shape).copy()
+            raw = raw.astype("int8").astype(dtype)
+    return np.array(raw.view(dtype).reshape(shape))
 
 
 @st.composite
@@ -112,9 +111,9 @@ def arrays(draw: st.DrawFn, backend: str = "cpu") -> Any:
         value = draw(host_arrays(draw(dtypes(backend)), shape))
         if where is None:
             return samples.uncommitted(value, device)
-    if where is None and era.devices_of(plain(value)) == {device}:
+    if where is None and era.devices_of(keys.unwrap(value)) == {device}:
         return value
-    with context.keeping(plain(value).dtype):
+    with context.x64_for(keys.unwrap(value).dtype):
         return jax.device_put(value, device if where is None else where)
 
 

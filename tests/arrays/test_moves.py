@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 import jaxcompat
 from jaxcompat import testing
-from jaxcompat._arrays.leaves import plain
-from jaxcompat._jax import context, samples, traced_moves
+from jaxcompat._jax import context, keys, samples, traced_moves
 from jaxcompat._jax.host_buffers import aligned_copy
 from tests.support import CPUS, GRID, devices_of, is_committed, needs_shardings, on_cpu, sharded
 
@@ -22,7 +21,7 @@ knows_devices = pytest.mark.skipif(
 @given(data=st.data(), writable=st.booleans())
 def test_to_host(backend, data, writable):
     array = data.draw(testing.arrays(backend))
-    expected = np.array(plain(array))
+    expected = np.array(keys.unwrap(array))
     result = jaxcompat.to_host(array, writable)
     assert type(result) is np.ndarray and result.flags.writeable == writable
     assert (result.dtype, result.shape, result.tobytes()) == (
@@ -33,7 +32,7 @@ def test_to_host(backend, data, writable):
     if writable:
         assert result.flags.c_contiguous
         result.reshape(-1).view("uint8")[:] = 1
-        assert np.array(plain(array)).tobytes() == expected.tobytes()
+        assert np.array(keys.unwrap(array)).tobytes() == expected.tobytes()
 
 
 def test_other_leaves_pass_through():

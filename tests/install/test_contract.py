@@ -19,8 +19,7 @@ from hypothesis.stateful import (
 
 import jaxcompat
 from jaxcompat import testing
-from jaxcompat._arrays.leaves import plain
-from jaxcompat._jax import context, era, samples
+from jaxcompat._jax import context, era, keys, samples
 from tests.support import COPIES, CPUS, PICKLES, devices_of, needs_default_device, needs_set_mesh
 
 OPERATIONS = {**COPIES, **PICKLES}
@@ -88,14 +87,16 @@ def test_tracers_are_copied(backend, shim, name):
 @given(data=st.data())
 def test_moves_between_backends_keep_the_bits(backend, data):
     source = data.draw(
-        testing.arrays("cpu").filter(lambda x: plain(x).dtype in samples.dtypes_on(jax.devices(backend)[0]))
+        testing.arrays("cpu").filter(
+            lambda x: keys.unwrap(x).dtype in samples.dtypes_on(jax.devices(backend)[0])
+        )
     )
     expected = jaxcompat.to_host(source, writable=True)
     target = data.draw(st.sampled_from(jax.devices(backend)))
     there = jaxcompat.to_device(source, target)
     loaded = jaxcompat.loads(jaxcompat.dumps(source), to=target)
     back = jaxcompat.cpu(there)
-    assert (devices_of(plain(there)), devices_of(plain(back))) == ({target}, {CPUS[0]})
+    assert (devices_of(keys.unwrap(there)), devices_of(keys.unwrap(back))) == ({target}, {CPUS[0]})
     for result in (there, loaded, back):
         assert result.dtype == source.dtype
         assert jaxcompat.to_host(result).tobytes() == expected.tobytes()
@@ -108,7 +109,7 @@ donate = jax.jit(lambda x: jax.lax.select(jnp.zeros(x.shape, bool), x, x), donat
 
 def can_donate(array):
     # Donating host memory aborts some versions, and jit narrows 64-bit data.
-    placement = era.describe("sharding", era.sharding_of(plain(array)), plain(array).ndim)
+    placement = era.describe("sharding", era.sharding_of(keys.unwrap(array)), keys.unwrap(array).ndim)
     return str(array.dtype) in ("float32", "int32", "uint8") and not (
         placement.memory_kind or placement.axis_types
     )
