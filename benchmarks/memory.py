@@ -12,8 +12,8 @@ import numpy as np
 
 import jaxcompat
 from benchmarks import files, states
-from benchmarks.rows import NotRun, Row, Table
-from benchmarks.timing import MIB, Bench, Figure, in_fresh_process
+from benchmarks.rows import Row, Table
+from benchmarks.timing import MIB, Bench, Figure, NotRun, in_fresh_process
 
 SIZE = 256 * MIB
 PEAK = """

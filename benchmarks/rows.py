@@ -12,11 +12,7 @@ from typing import NamedTuple
 import jax
 
 import jaxcompat
-from benchmarks.timing import Bench, Figure
-
-
-class NotRun(Exception):
-    """This machine cannot take the measurement. The message says why."""
+from benchmarks.timing import Bench, Figure, NotRun
 
 
 class Row(NamedTuple):

@@ -24,6 +24,10 @@ FEWEST_ROUNDS, MOST_ROUNDS = 5, 101
 Work = Callable[[], object]
 
 
+class NotRun(Exception):
+    """This machine cannot take the measurement. The message says why."""
+
+
 class Contender(NamedTuple):
     work: Work
     # Entered before the clock starts, and left after it stops.
@@ -103,5 +107,7 @@ def time_once(entrant: Entrant) -> float:
 
 def in_fresh_process(code: str, *arguments: object) -> list[float]:
     """The numbers that `code` prints."""
+    if jax.default_backend() == "tpu":
+        raise NotRun("a second process cannot open the TPU")
     output = subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)], text=True)
     return [float(word) for word in output.split()]
