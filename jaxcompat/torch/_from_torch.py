@@ -4,95 +4,127 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-import jax.dlpack
+import numpy as np
 import torch
 
 from jaxcompat._arrays import devices
 from jaxcompat._arrays.leaves import Leaves
 from jaxcompat._arrays.narrowing import narrow
 from jaxcompat._arrays.to_device import from_host, place
+from jaxcompat._base import tally
 from jaxcompat._jax import context, era
-from jaxcompat.torch._views import as_ndarray, cannot_share, numpy_dtype, torch_dtype
+from jaxcompat._jax.host_buffers import ALIGNMENT
+from jaxcompat._jax.types import Array, DType, HostArray, Sharding
+from jaxcompat.torch import _gpus, _views
+from jaxcompat.torch._results import convert_results
 
 Name = Callable[[], str]
 
 
 def from_torch(tree: Any, device: Any = None, copy: bool = True, *, detach: bool = False) -> Any:
-    """Turn every tensor of a pytree into a JAX array that later writes to the tensor do not reach.
+    """Turn every tensor of a pytree into a JAX array that later writes to the tensor do not reach."""
+    where = _gpus.jax_place(device) if isinstance(device, torch.device) else device
+    sharding = None if where is None else devices.resolve(where)
 
-    `device` is anything that `to_device` takes. Without it a CUDA tensor stays on its GPU, and a CPU
-    tensor goes to the default device. `copy=False` shares memory or raises ValueError. A tensor that
-    requires grad is refused unless `detach=True`, and so is a value that 32 bits cannot hold.
-    """
-    where = str(device) if isinstance(device, torch.device) else device
-    return _convert(Leaves(tree), None if where is None else devices.resolve(where), copy, detach)
+    def convert(leaves: Leaves) -> Any:
+        for position, leaf in enumerate(leaves.values):
+            if isinstance(leaf, torch.Tensor):
+                name = functools.partial(leaves.path, position)
+                dtype = _checked_dtype(leaf, detach, name)
+                leaves.values[position] = (_copy if copy else _share)(leaf.detach(), dtype, sharding, name)
+        convert_results(leaves, convert)
+        return leaves.rebuild()
 
-
-def _convert(leaves: Leaves, sharding: Any, copy: bool, detach: bool) -> Any:
-    for position, leaf in enumerate(leaves.values):
-        if isinstance(leaf, torch.Tensor):
-            name = functools.partial(leaves.path, position)
-            _check(leaf, detach, name)
-            with context.explicit_put():
-                leaves.values[position] = (_copy if copy else _share)(leaf.detach(), sharding, name)
-        elif type(leaf).__module__ == "torch.return_types":
-            # A tuple of tensors, as topk gives, which JAX takes for one leaf.
-            fields = Leaves(tuple(leaf), leaves.path(position))
-            leaves.values[position] = type(leaf)(_convert(fields, sharding, copy, detach))
-    return leaves.rebuild()
+    with context.explicit_put():
+        return convert(Leaves(tree))
 
 
-def _check(tensor: Any, detach: bool, name: Name) -> None:
+def _checked_dtype(tensor: torch.Tensor, detach: bool, name: Name) -> DType:
+    """The tensor's dtype in NumPy's terms. Raises if the tensor cannot become an array."""
     if tensor.requires_grad and not detach:
         raise ValueError(f"{name()} requires grad, and no gradient flows through JAX. Pass detach=True.")
     if tensor.is_meta:
         raise ValueError(f"{name()} is a meta tensor, which has no values. Materialise it first.")
     if tensor.layout != torch.strided or tensor.is_nested:
         raise TypeError(f"{name()} is not a dense tensor. Call .to_dense() or .to_padded_tensor() first.")
-    if numpy_dtype(tensor.dtype) is None:
+    dtype = _views.numpy_dtype(tensor.dtype)
+    if dtype is None:
         raise TypeError(f"{name()} has dtype {tensor.dtype}, which JAX lacks. Cast it first.")
+    if tensor.device.type in ("cpu", "cuda") and tensor.numel() and not _has_memory(tensor):
+        raise TypeError(
+            f"{name()} is a {type(tensor).__name__} with no memory of its own. Give a plain tensor: "
+            "call .full_tensor() on a DTensor, and convert outside torch.func's transforms."
+        )
+    return dtype
 
 
-def _copy(tensor: Any, sharding: Any, name: Name) -> Any:
-    # torch cannot find the largest uint64, so that dtype is checked on the host.
-    if (
-        tensor.is_cuda
-        and tensor.numel()
-        and devices.devices_on("gpu")
-        and str(tensor.dtype) != "torch.uint64"
-    ):
-        array = copy_on_own_device(tensor, name)
-        return array if sharding is None else place(Leaves(array), sharding)
-    return from_host(as_ndarray(tensor.cpu()), sharding, name)
-
-
-def copy_on_own_device(tensor: Any, name: Name) -> Any:
-    """torch makes the one copy, which resolves strides and signs, and JAX takes it over."""
-    source = numpy_dtype(tensor.dtype)
-    dtype = context.canonical_dtype(source)
-    if dtype != source:
-        parts = torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
-        finite = parts.nan_to_num(0, 0, 0) if parts.is_floating_point() else parts
-        narrow(as_ndarray(torch.stack([finite.min(), finite.max()]).cpu()), dtype, name)
-    fresh = torch.empty(tensor.shape, dtype=torch_dtype(dtype), device=tensor.device)
-    return jax.dlpack.from_dlpack(fresh.copy_(tensor))
-
-
-def _share(tensor: Any, sharding: Any, name: Name) -> Any:
-    dtype = numpy_dtype(tensor.dtype)
-    if tensor.is_conj() or tensor.is_neg():
-        raise cannot_share(name(), "it is a conjugate or negative view, which DLPack cannot express")
-    if context.canonical_dtype(dtype) != dtype:
-        raise cannot_share(name(), f"it is {dtype}, and jax_enable_x64 is off")
+def _has_memory(tensor: torch.Tensor) -> bool:
     try:
-        array = jax.dlpack.from_dlpack(tensor)
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise cannot_share(name(), f"DLPack refuses it ({error})") from error
-    # JAX copies without a word when it cannot use the memory as it is.
-    if tensor.numel() and array.unsafe_buffer_pointer() != tensor.data_ptr():
-        raise cannot_share(name(), "its memory is not aligned as XLA needs")
+        return bool(tensor.untyped_storage().data_ptr())
+    except RuntimeError:
+        return False
+
+
+def _copy(tensor: torch.Tensor, dtype: DType, sharding: Sharding | None, name: Name) -> Array:
+    gpu = _gpus.jax_gpu(tensor.device)
+    if gpu is not None and tensor.numel():
+        # An older JAX's DLPack lacks some dtypes, which then pass through the host.
+        with suppress(_views.NoView):
+            array = copy_on_own_device(tensor, dtype, name)
+            moved: Array = place(Leaves(array, name()), sharding)
+            return moved
+    if gpu is not None and sharding is None:
+        sharding = era.single(gpu)
+    return from_host(_on_host(tensor, dtype), sharding, name)
+
+
+def _on_host(tensor: torch.Tensor, dtype: DType) -> HostArray:
+    value = _views.tensor_as_ndarray(tensor.cpu(), dtype)
+    if tensor.device.type != "cpu":
+        tally.note(tally.TO_HOST, value.nbytes)
+    return value
+
+
+def copy_on_own_device(tensor: torch.Tensor, dtype: DType, name: Name) -> Array:
+    """A copy in JAX's memory, made without the host. Raises NoView if DLPack cannot carry the tensor."""
+    wanted = context.canonical_dtype(dtype)
+    if wanted != dtype:
+        narrow(_extremes(tensor, dtype), wanted, name)
+    # None of these steps copies a tensor that is as it should be.
+    source = tensor.to(getattr(torch, wanted.name), memory_format=torch.contiguous_format)
+    source = source.contiguous().resolve_conj().resolve_neg()
+    if source.data_ptr() % ALIGNMENT:
+        source = source.clone()
+    # A dimension of length 1 may have any stride, which JAX would keep as a custom layout.
+    borrowed = _views.tensor_as_array(source.view(-1).view(source.shape))
+    # On a GPU, XLA hands borrowed memory back as soon as its array is dropped, even if a kernel that reads
+    # it is still queued. So the result is JAX's own memory, and is filled before `borrowed` goes.
+    (owned,) = era.copy([borrowed])
+    owned.block_until_ready()
+    return owned
+
+
+def _extremes(tensor: torch.Tensor, dtype: DType) -> HostArray:
+    """Two of the tensor's numbers, of which one overflows a narrower dtype if any finite number does."""
+    if tensor.is_complex():
+        tensor = torch.view_as_real(tensor.resolve_conj())
+    # torch cannot order uint64. Seen as int64, its largest values are the smallest.
+    finite = tensor.nan_to_num(0, 0, 0) if tensor.is_floating_point() else tensor.view(torch.int64)
+    return _on_host(torch.stack(finite.aminmax()), dtype if dtype.kind in "iu" else np.dtype("float64"))
+
+
+def _share(tensor: torch.Tensor, dtype: DType, sharding: Sharding | None, name: Name) -> Array:
+    if context.canonical_dtype(dtype) != dtype:
+        raise _views.cannot_share(name(), f"it is {dtype}, and jax_enable_x64 is off")
+    if tensor.is_cuda and _gpus.jax_gpu(tensor.device) is None:
+        raise _views.cannot_share(name(), f"it is on {tensor.device}, which JAX does not use in this process")
+    try:
+        array = _views.tensor_as_array(tensor)
+    except _views.NoView as reason:
+        raise _views.cannot_share(name(), reason) from reason.__cause__
     if sharding is not None and not era.is_at(array, sharding):
-        raise cannot_share(name(), f"it is on {tensor.device}, not on the device that was asked for")
+        raise _views.cannot_share(name(), f"it is on {tensor.device}, not on the device that was asked for")
     return array

@@ -9,31 +9,20 @@ from hypothesis import strategies as st
 
 import jaxcompat
 from jaxcompat import testing
-from jaxcompat._arrays.leaves import plain
-from jaxcompat._jax import context
+from jaxcompat._jax import context, keys
 from tests.support import CPUS, GRID, devices_of, needs_refs, on_cpu, sharded
 
 torch = pytest.importorskip("torch")
-from jaxcompat.torch import _from_torch, collate, from_torch, to_torch  # noqa: E402
+from jaxcompat.torch import collate, from_torch, to_torch  # noqa: E402
 from jaxcompat.torch._views import torch_dtype  # noqa: E402
+from tests.torch.support import VIEWS, bits, copy_on_own_device, torch_device  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("error:.*not writable")
 
 
-def bits(tensor):
-    dense = torch.empty(tensor.shape, dtype=tensor.dtype).copy_(tensor)
-    return dense.reshape(-1).view(torch.uint8).numpy().tobytes() if tensor.numel() else b""
-
-
-def torch_device(backend):
-    if backend == "gpu" and not torch.cuda.is_available():
-        pytest.skip("this torch has no CUDA")
-    return "cuda" if backend == "gpu" else "cpu"
-
-
 @given(data=st.data())
 def test_to_torch_is_exact_and_safe_to_write(backend, data):
-    array = data.draw(testing.arrays(backend).filter(lambda x: torch_dtype(plain(x).dtype)))
+    array = data.draw(testing.arrays(backend).filter(lambda x: torch_dtype(keys.unwrap(x).dtype)))
     expected = jaxcompat.to_host(array, writable=True)
     tensor = to_torch(array)
     assert (tensor.dtype, tensor.shape, bits(tensor)) == (
@@ -43,16 +32,6 @@ def test_to_torch_is_exact_and_safe_to_write(backend, data):
     )
     tensor.copy_(torch.ones(()))
     assert jaxcompat.to_host(array).tobytes() == expected.tobytes()
-
-
-VIEWS = [
-    lambda t: t,
-    lambda t: t.permute(tuple(reversed(range(t.ndim)))),
-    lambda t: t[..., ::2] if t.ndim else t,
-    lambda t: t.expand(2, *t.shape),
-    lambda t: t.conj(),
-    lambda t: t.conj().imag if t.is_complex() else t,
-]
 
 
 @given(data=st.data(), view=st.sampled_from(VIEWS))
@@ -65,8 +44,8 @@ def test_from_torch_is_exact_and_detached_from_later_writes(backend, data, view)
         tensor = view(base)
         expected = bits(tensor)
         arrays = [from_torch(tensor)]
-        if tensor.numel() and tensor.element_size() > 1:
-            arrays.append(_from_torch.copy_on_own_device(tensor, str))  # the route of CUDA tensors
+        if tensor.numel():
+            arrays.append(copy_on_own_device(tensor))
     base.copy_(torch.ones(()))
     for array in arrays:
         assert (torch_dtype(array.dtype), array.shape) == (tensor.dtype, tensor.shape)
@@ -88,10 +67,18 @@ def test_a_large_tensor_written_straight_after():
     assert not array.any()
 
 
+@pytest.mark.parametrize("convert", [from_torch, lambda tree: copy_on_own_device(tree["ids"], "['ids']")])
 @pytest.mark.parametrize(
-    "convert", [from_torch, lambda tree: _from_torch.copy_on_own_device(tree["ids"], lambda: "['ids']")]
+    "value",
+    [
+        [1, 2**40],
+        [-(2**40), 1],
+        np.array([1, 2**40], "uint64"),
+        np.array([1, 2**63 + 1], "uint64"),
+        [1e300, np.inf, np.nan],
+        [-1e300j],
+    ],
 )
-@pytest.mark.parametrize("value", [[1, 2**40], [1e300, float("inf")], [-1e300j]])
 def test_lossy_narrowing_is_refused(convert, value):
     with pytest.raises(ValueError, match=r"\['ids'\] holds .* does not fit"):
         convert({"ids": torch.from_numpy(np.array(value))})
@@ -146,7 +133,7 @@ def test_sharing(dtype):
     [
         lambda: to_torch(sharded(), copy=False),
         lambda: to_torch(on_cpu(), "meta", copy=False),
-        lambda: to_torch(jnp.arange(3), copy=False, int64=True),
+        lambda: to_torch(on_cpu(np.arange(3)), copy=False, int64=True),
         lambda: from_torch(torch.ones(64)[::2], copy=False),
         lambda: from_torch(torch.ones(64)[1:], copy=False),
         lambda: from_torch(torch.ones(64, dtype=torch.complex64).conj(), copy=False),
@@ -190,6 +177,8 @@ def test_the_named_tuples_that_torch_returns():
     best = from_torch({"best": torch.tensor([1.0, 3.0, 2.0]).topk(2)})["best"]
     assert all(isinstance(field, jaxcompat.DeviceArray) for field in best)
     assert (best.values.tolist(), best.indices.tolist()) == ([3, 2], [1, 2])
+    back = to_torch(best)
+    assert type(back) is type(best) and back.values.equal(torch.tensor([3.0, 2.0]))
     with pytest.raises(ValueError, match=r"tree\['best'\]\[0\] holds"):
         from_torch({"best": torch.tensor([2**40]).max(0)})
 
@@ -200,3 +189,30 @@ def test_a_ref_gives_its_present_value():
     assert to_torch(ref).add_(1).tolist() == [2, 2] and ref[...].tolist() == [1, 1]
     with pytest.raises(ValueError, match="is a ref"):
         to_torch(ref, copy=False)
+
+
+def test_the_source_can_still_be_resized():
+    tensor = torch.ones(4)
+    array = from_torch(tensor)
+    assert tensor.resize_(1000).zero_().shape == (1000,) and array.tolist() == [1] * 4
+
+
+def freed(tensor):
+    tensor.untyped_storage().resize_(0)  # as FSDP does to a parameter between its uses
+    return tensor
+
+
+@pytest.mark.filterwarnings("ignore:.*MaskedTensor")
+@pytest.mark.parametrize("copy", [True, False])
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda convert: convert(torch.masked.masked_tensor(torch.ones(2), torch.tensor([True, False]))),
+        lambda convert: convert(freed(torch.ones(64))),
+        lambda convert: torch.vmap(convert)(torch.ones(2, 2)),
+    ],
+    ids=["wrapper subclass", "freed", "vmap"],
+)
+def test_a_tensor_without_memory_is_refused(attempt, copy):
+    with pytest.raises(TypeError, match=r"tree\[0\] is a \w*Tensor with no memory of its own"):
+        attempt(lambda tensor: from_torch([tensor], copy=copy))
