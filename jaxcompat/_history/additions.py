@@ -1,0 +1,56 @@
+"""What no comparison can know: what replaced a removed thing, and what the drop-in restores it with.
+
+Entries are keyed by full name, and hold for every other name that the same thing had. The linter's fixes
+are in rewrites.py, under the same keys.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+from jaxcompat._history import catalogue, replacements
+from jaxcompat._history.catalogue import Entry
+
+
+class Addition(NamedTuple):
+    # What to use today, in words that can follow "use".
+    advice: str
+    # "module.name" in legacy/restored/, or None if it cannot be restored.
+    implementation: str | None
+
+
+@functools.cache
+def _table() -> dict[str, Addition]:
+    table = {name: Addition(*fields) for name, fields in replacements.RESTORED.items()}
+    table.update((name, Addition(advice, None)) for name, advice in replacements.GONE.items())
+    shared = {last: table[name] for name in table if catalogue.is_lost(last := catalogue.lineage(name)[-1])}
+    return {**shared, **table}
+
+
+def find(entry: Entry) -> Addition | None:
+    return _table().get(entry.name) or _table().get(catalogue.lineage(entry.name)[-1])
+
+
+def advice(entry: Entry) -> str | None:
+    """What to use today, in words that can follow "use". None if nothing is known to replace it."""
+    if (addition := find(entry)) is not None:
+        return addition.advice
+    if entry.moved_to is not None and entry.kind == "keyword":
+        return "a positional argument" if entry.moved_to.isdigit() else f"{entry.moved_to}="
+    if entry.moved_to is not None or entry.kind == "keyword":
+        return entry.moved_to
+    modules = (name.rpartition(".")[0] for name in catalogue.lineage(entry.name))
+    return next((replacements.GONE[module] for module in modules if module in replacements.GONE), None)
+
+
+def is_restored(entry: Entry) -> bool:
+    """Whether it works under `jaxcompat.auto`. A module does if any of its names do."""
+    if entry.kind == "option":
+        return entry.name in replacements.SETTLED_OPTIONS
+    if (addition := find(entry)) is not None and addition.implementation is not None:
+        return True
+    if entry.is_module and entry.moved_to is None:
+        members = [member for member in catalogue.members(entry.name) if not member.is_module]
+        return addition is None and any(map(is_restored, members))
+    return entry.moved_to is not None

@@ -1,0 +1,67 @@
+"""JAX's releases since January 2021, by version and by date."""
+
+from __future__ import annotations
+
+import datetime
+import functools
+import re
+
+from jaxcompat._history import tables
+
+Version = tuple[int, ...]
+
+
+@functools.cache
+def of(text: str) -> Version:
+    """The numbers that a version starts with: (0, 4, 30) for "0.4.30" or "0.4.30.dev1"."""
+    numbers = re.match(r"\d+(\.\d+)*", text)
+    return tuple(map(int, numbers[0].split("."))) if numbers else ()
+
+
+def show(version: Version) -> str:
+    return ".".join(map(str, version))
+
+
+RELEASES: dict[Version, str] = dict(sorted((of(text), date) for text, date in tables.rows("releases")))
+OLDEST, NEWEST = min(RELEASES), max(RELEASES)
+
+
+def before(version: Version) -> Version:
+    """The release that came before `version`."""
+    return max((release for release in RELEASES if release < version), default=OLDEST)
+
+
+def parse(text: str) -> Version:
+    """The release that a user means by a version or a date.
+
+    "0.4" is the last 0.4 release. A date gives the newest release on that day, and "2022-08" or "2022" the
+    newest at the end of that month or year. Anything else raises ValueError.
+    """
+    wanted = text.strip().removeprefix("v") if isinstance(text, str) else ""
+    found: list[Version] = []
+    if re.fullmatch(r"\d{4}(-\d\d){0,2}", wanted) and _is_date(wanted):
+        found = [version for version, date in RELEASES.items() if date[: len(wanted)] <= wanted]
+    elif re.fullmatch(r"\d+(\.\d+){1,3}", wanted):
+        found = _releases_named(of(wanted))
+    if not found:
+        raise ValueError(
+            f"{text!r} is not a JAX release or a date that jaxcompat knows. Give a version from "
+            f"{show(OLDEST)} to {show(NEWEST)}, or a date from {RELEASES[OLDEST]} on, such as '2022-08'."
+        )
+    return max(found)
+
+
+def _releases_named(version: Version) -> list[Version]:
+    if len(version) == 2:
+        return [release for release in RELEASES if release[:2] == version]
+    # A gap in the numbers is a release that was withdrawn, which people may still have used.
+    was_withdrawn = len(version) == 3 and version > OLDEST and (*version[:2], version[2] + 1) in RELEASES
+    return [version] if version in RELEASES or was_withdrawn else []
+
+
+def _is_date(text: str) -> bool:
+    try:
+        datetime.date.fromisoformat(f"{text}-01-01"[:10])
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,48 @@
+"""python -m scripts.history CACHE_FOLDER, in an environment with the newest JAX."""
+
+import json
+import sys
+from pathlib import Path
+
+import jax
+
+from jaxcompat._base.atomic import replacing
+from scripts.history import reading, releases
+from scripts.history.api import Api
+from scripts.history.comparing import History
+
+OUTPUT = Path(__file__).parents[2] / "jaxcompat" / "_history" / "generated"
+HEADER = "# Written by scripts/history: run `nox -s history`, and do not edit. Columns: {}\n"
+
+
+def modules_of(release, cache):
+    summary = cache / f"{release.version}.json"
+    if not summary.exists():
+        modules = {source[0]: reading.read_module(*source) for source in releases.sources(release, cache)}
+        summary.write_text(json.dumps(modules))
+    return json.loads(summary.read_text())
+
+
+def write(name, columns, rows):
+    lines = sorted("\t".join(row).rstrip("\t") + "\n" for row in rows)
+    with replacing(OUTPUT / f"{name}.tsv") as file:
+        file.write("".join([HEADER.format(columns), *lines]).encode())
+    print(f"{name}: {len(lines)} rows")
+
+
+def main(cache):
+    published = releases.published()
+    if jax.__version__ != published[-1].version:
+        sys.exit(f"This is JAX {jax.__version__}. Install {published[-1].version}, the newest.")
+    cache.mkdir(parents=True, exist_ok=True)
+    module_names = {name for release in published for name in modules_of(release, cache)}
+    history = History()
+    for release in published:
+        history.add(release.version, Api(modules_of(release, cache), module_names))
+    write("releases", "version, date", ((release.version, release.date) for release in published))
+    write("names", "name, kind, releases, next name, today's name", history.name_rows())
+    write("keywords", "function, keyword, releases, today's keyword or position", history.keyword_rows())
+    write("options", "option, releases", history.option_rows())
+
+
+main(Path(sys.argv[1]))
