@@ -22,7 +22,7 @@ def bits(tensor):
 
 def torch_device(backend):
     if backend == "gpu" and not torch.cuda.is_available():
-        pytest.skip("torch's CUDA routes not run: torch sees no GPU here")
+        pytest.skip("CUDA not run: torch sees no GPU here")
     return "cuda" if backend == "gpu" else "cpu"
 
 

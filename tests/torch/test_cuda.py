@@ -14,16 +14,14 @@ from jaxcompat._arrays.devices import devices_on
 from jaxcompat._jax import context
 from tests.support import GRID, ROOT, devices_of, sharded
 
-torch = pytest.importorskip("torch", reason="torch's CUDA routes not run: torch is not installed")
+torch = pytest.importorskip("torch", reason="CUDA not run: torch is not installed")
 from jaxcompat.torch import from_torch, to_torch  # noqa: E402
 
 GPUS = (
     [gpu for gpu in devices_on("gpu") if not context.is_simulated(gpu)] if torch.cuda.is_available() else []
 )
-pytestmark = pytest.mark.skipif(
-    not GPUS, reason="torch's CUDA routes not run: JAX and torch share no GPU here"
-)
-needs_two = pytest.mark.skipif(len(GPUS) < 2, reason="torch's routes between GPUs not run: they need two")
+pytestmark = pytest.mark.skipif(not GPUS, reason="CUDA not run: JAX and torch share no GPU here")
+needs_two = pytest.mark.skipif(len(GPUS) < 2, reason="not run: it needs two GPUs")
 BATCH = 1 << 20
 
 

@@ -80,15 +80,13 @@ def test_a_gpu_that_jax_does_not_use(last_two_gpus):
         from_torch(torch.ones(2), torch.device("cuda", 0))
 
 
-@pytest.mark.parametrize("backend_name", ["gpu", "tpu"])
-def test_an_accelerator_that_torch_cannot_reach(backend_name, monkeypatch):
-    found = devices.devices_on(backend_name)
-    if not found:
-        pytest.skip(f"{backend_name} not run: JAX sees no such device here")
+def test_a_torch_that_sees_no_gpu(backend, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    array = jax.device_put(GRID, found[-1])
+    device = jax.devices(backend)[-1]
+    array = jax.device_put(GRID, device)
     tensor = to_torch(array)
     assert tensor.device.type == "cpu" and np.array_equal(tensor, GRID)
-    assert devices_of(from_torch(tensor, found[-1])) == {found[-1]}
-    with pytest.raises(ValueError, match=rf"cannot share its memory: it is on a {backend_name.upper()}"):
-        to_torch(array, copy=False)
+    assert devices_of(from_torch(tensor, device)) == {device}
+    if backend != "cpu":
+        with pytest.raises(ValueError, match=rf"cannot share its memory: it is on a {backend.upper()}"):
+            to_torch(array, copy=False)
