@@ -1,6 +1,6 @@
 """Arrays before JAX 0.4: `DeviceArray` on one device, `ShardedDeviceArray` from pmap, and no shardings.
 
-`array_era` has the same names, and says what each does.
+`interface.Era` says what each name does.
 """
 
 from __future__ import annotations
@@ -168,12 +168,16 @@ def compiled_copy(array: Any) -> Any:
             shard = _make_device_array(
                 _ShapedArray(buffer.xla_shape().dimensions(), array.dtype), device, buffer
             )
-        copies.append(slow_paths.compiled_copy(shard, device).device_buffer)
+        copies += [buffer for _, _, buffer in shards(slow_paths.compiled_copy(shard, device))]
     return _assemble(array.aval, sharding_of(array), is_committed(array), copies)
 
 
 def is_at(array: Any, sharding: Any) -> bool:
     return bool(sharding_of(array) == sharding)
+
+
+def uncommit(array: Any) -> Any:
+    return _make_device_array(array.aval, None, array.device_buffer)
 
 
 def move(arrays: list[Any], sharding: Any) -> list[Any]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxcompat._jax.types import DType, HostArray, Shape
+from jaxcompat._jax.types import Array, DType, HostArray, Shape
 
 Host = Any
 ALIGNMENT = 64
@@ -37,6 +37,14 @@ def as_bytes(array: HostArray) -> HostArray:
     if sys.byteorder == "big":
         array = array.byteswap()
     return array.ravel().view(np.uint8)
+
+
+def address_of(buffer: Array) -> int | None:
+    """Where a single-device array's data starts, or None on a backend such as Pathways."""
+    try:
+        return int(buffer.unsafe_buffer_pointer())
+    except RuntimeError:
+        return None
 
 
 def prefer_huge_pages(address: int, size: int) -> None:

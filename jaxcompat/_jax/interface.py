@@ -80,6 +80,9 @@ class Era(Protocol):
     def compiled_copy(self, array: Array) -> Array:
         """An exact copy, made by one compiled program for each shard."""
 
+    def uncommit(self, array: Array) -> Array:
+        """A single-device array's buffer, as an array that JAX may move to wherever it is used."""
+
     def move(self, arrays: list[Array], sharding: Sharding) -> list[Array]:
         """The arrays, committed to `sharding`. A result may share buffers with its source."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import jax
 
@@ -61,8 +61,9 @@ def wrap_like(source: Array, numbers: Array) -> Array:
     return with_data(source, numbers) if isinstance(source, TYPES) else numbers
 
 
-def with_data(key: Any, key_data: Any) -> Any:
-    result = wrap(impl(key), key_data)
+def with_data(key: Any, key_data: Array) -> Array:
+    """A key like `key`, over other data."""
+    result: Any = wrap(impl(key), key_data)
     if hasattr(key, "_consumed"):
         result._consumed = key._consumed
-    return result
+    return cast(Array, result)

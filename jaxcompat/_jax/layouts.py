@@ -1,4 +1,4 @@
-"""Arrays with a custom layout.
+"""Arrays with a custom layout: one that is not their device's default for their shape.
 
 JAX 0.7 to 0.10 copy the bytes of such an array and mislabel their order, in `device_put` too, so that the
 copy silently holds other values. Only a compiled copy is right on every version.
@@ -7,52 +7,75 @@ copy silently holds other values. Only a compiled copy is right on every version
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
 
-from jaxcompat._jax import slow_paths
+from jaxcompat._jax import context
+from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Array, Device, DType, Shape, Sharding
+
+_Layout = find("jax.experimental.layout:DeviceLocalLayout", "jax.experimental.layout:Layout")
+_CAN_LAY_OUT = find("jax.experimental.layout:Format") is not None
+
+
+@functools.cache
+def fewest_dimensions() -> int:
+    """With fewer than this an array has only one layout. A TPU can tile even a vector in several ways."""
+    try:
+        return 1 if jax.devices("tpu") else 2
+    except RuntimeError:
+        return 2
 
 
 def is_custom(array: Any) -> bool:
-    """Only for arrays of two or more dimensions, since the others have a single order."""
+    shape = array.aval.shape
+    if not _CAN_LAY_OUT or len(shape) < fewest_dimensions() or 0 in shape:
+        return False
     try:
-        layout = array._pjrt_layout
-    except AttributeError:
-        layout = getattr(getattr(array, "format", None), "layout", None)
+        return _differs_from_default(array._pjrt_layout, array.aval.dtype, shape, array.sharding)
     except RuntimeError:  # a backend without layouts
         return False
-    return layout is not None and not _is_row_major(layout) and _differs_from_default(array)
+    except (AttributeError, TypeError):
+        # The private calls have changed. Taking every layout for custom is slow, and never wrong.
+        return array.format.layout is not None
 
 
-@functools.lru_cache(maxsize=256)
-def _is_row_major(layout: Any) -> bool:
-    if hasattr(layout, "major_to_minor"):
-        order = list(layout.major_to_minor)
-    else:  # written from minor to major, as in {1,0:T(8,128)}
-        order = [int(part) for part in reversed(str(layout).strip("{}").partition(":")[0].split(",")) if part]
-    return order == sorted(order)
-
-
-def _differs_from_default(array: Any) -> bool:
-    """A TPU lays some shapes out in another order by itself."""
-    if not hasattr(type(array), "format") or not array.size:
+@functools.lru_cache(maxsize=4096)
+def _differs_from_default(layout: object, dtype: DType, shape: Shape, sharding: Sharding) -> bool:
+    """A CPU or GPU lays every shape out by rows. A TPU chooses an order and tiles for each."""
+    device = next(iter(sharding.addressable_devices), None)
+    if device is None:
         return False
-    device = next(iter(array.sharding.addressable_devices))
-    try:
-        default = device.client.get_default_layout(
-            array.dtype, array.sharding.shard_shape(array.shape), device
-        )
-        return bool(default != array._pjrt_layout)
-    except (AttributeError, TypeError, RuntimeError):
-        return True
+    default = default_layout(device, dtype, sharding.shard_shape(shape))
+    # XLA's own layouts also name a memory space and an element size, which the defaults may leave out.
+    own, usual = map(_Layout.from_pjrt_layout, (layout, default))
+    return bool(own.major_to_minor != usual.major_to_minor or _tiles(own) != _tiles(usual))
 
 
-def copy(array: Any, keep_layout: bool = True) -> Any:
-    with slow_paths.neutral_context(array.dtype):
-        return _copier(array.format if keep_layout else array.sharding)(array)
+def default_layout(device: Device, dtype: DType, shape: Shape) -> object:
+    return device.client.get_default_layout(dtype, shape, device)
+
+
+def _tiles(layout: Any) -> object:
+    return getattr(layout, "tiling", None) or getattr(layout, "_tiling", None) or ()
+
+
+def copy(array: Any, keep_layout: bool = True) -> Array:
+    """A compiled copy, in the array's own layout or else in the default one."""
+
+    def run() -> Array:
+        with context.x64_for(array.dtype):
+            return _copier(array.format if keep_layout else array.sharding)(array)
+
+    # The caller's vmap, shard_map or mesh would claim the call, and JAX has no way to leave those.
+    # They belong to a thread, so another thread is outside them all.
+    with ThreadPoolExecutor(1) as outside:
+        return outside.submit(run).result()
 
 
 @functools.lru_cache(maxsize=256)
-def _copier(output: Any) -> Any:
+def _copier(output: object) -> Callable[[Array], Array]:
     return jax.jit(jax.numpy.copy, out_shardings=output)

@@ -11,22 +11,24 @@ import jax
 import numpy as np
 
 from jaxcompat._jax import context, dtypes, era
-from jaxcompat._jax.types import HostArray
+from jaxcompat._jax.types import Array, Device, DType, HostArray, Shape
 
 HAS_SHARDINGS = "sharding" in era.PLACED_TYPES.values()
 HAS_EXPLICIT_AXES = HAS_SHARDINGS and hasattr(jax.sharding, "AxisType")
 
 
-def uncommitted(value: HostArray, device: Any) -> Any:
-    """Committed after all on a JAX that cannot choose a default device."""
+def uncommitted(value: HostArray, device: Device) -> Array:
+    """An uncommitted array on `device`, or a committed one where JAX cannot choose a default device."""
     with context.x64_for(value.dtype), context.default_device(device):
-        array = jax.device_put(value)
+        array: Array = jax.device_put(value)
         return array if era.devices_of(array) == {device} else jax.device_put(value, device)
 
 
 @functools.cache
-def dtypes_on(device: Any) -> list[Any]:
-    def survives(dtype: Any) -> bool:
+def dtypes_on(device: Device) -> list[DType]:
+    """The dtypes that can be put on `device` and read back."""
+
+    def survives(dtype: DType) -> bool:
         value = np.ones(3, dtype)
         try:
             return bool(np.asarray(uncommitted(value, device)).tobytes() == value.tobytes())
@@ -39,19 +41,19 @@ def dtypes_on(device: Any) -> list[Any]:
     return [dtype for dtype in map(dtypes.by_name, usable) if survives(dtype)]
 
 
-def special_memories(device: Any) -> list[str]:
+def special_memories(device: Device) -> list[str]:
     kinds = era.memory_kinds(device)
     return [kind for kind in kinds if kind != device.default_memory().kind]
 
 
 def named_sharding(
-    devices: Sequence[Any],
-    mesh_shape: tuple[int, ...],
+    devices: Sequence[Device],
+    mesh_shape: Shape,
     spec: Sequence[Any],
     explicit: bool = False,
     memory_kind: str | None = None,
 ) -> Any:
-    """Over the first of `devices`, with axes named x and y."""
+    """A NamedSharding over the first of `devices`, with axes named x and y."""
     sharding: Any = jax.sharding
     grid = np.array(devices[: math.prod(mesh_shape)]).reshape(mesh_shape)
     types = {"axis_types": (sharding.AxisType.Explicit,) * grid.ndim} if explicit else {}

@@ -13,6 +13,7 @@ import numpy as np
 from jaxcompat._base.placement import Placement, SpecEntry, axes_of
 from jaxcompat._jax import pmap_specs
 from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Device, Sharding
 
 Mesh: Any = jax.sharding.Mesh
 Named: Any = jax.sharding.NamedSharding
@@ -28,26 +29,30 @@ _OpSharding = find("jax._src.lib:xla_client.OpSharding")
 _DeviceIdSet = find("jax._src.sharding_impls:DeviceIdSet")
 
 
-def single(device: Any, memory_kind: str | None = None) -> Any:
+def single(device: Device, memory_kind: str | None = None) -> Any:
     return _make_single(device, memory_kind=memory_kind) if memory_kind else _make_single(device)
 
 
-def default_memory(device: Any) -> str | None:
+def default_memory(device: Device) -> str | None:
     try:
         return str(device.default_memory().kind)
     except (AttributeError, RuntimeError):
         return None
 
 
-def memory_kinds(device: Any) -> list[str]:
+def memory_kinds(device: Device) -> list[str]:
     return [memory.kind for memory in device.addressable_memories()] if default_memory(device) else []
 
 
-def special_memory(sharding: Any) -> str | None:
+def special_memory(sharding: Sharding) -> str | None:
     """None for the default memory, whose name differs between versions and platforms."""
     kind = getattr(sharding, "memory_kind", None)
     device = next(iter(sharding.addressable_devices), None)
     return None if device is None or kind == default_memory(device) else kind
+
+
+def is_unreduced(sharding: Sharding) -> bool:
+    return bool(getattr(getattr(sharding, "spec", None), "unreduced", None))
 
 
 def _axis(name: Any) -> Any:
@@ -122,7 +127,7 @@ def _describe_hlo(sharding: Any, ndim: int) -> Placement:
     return _tiled("gspmd", devices, tiles, hlo.tile_assignment_devices())
 
 
-def _tiled(kind: str, devices: Sequence[Any], tiles: Sequence[int], order: Sequence[int]) -> Placement:
+def _tiled(kind: str, devices: Sequence[Device], tiles: Sequence[int], order: Sequence[int]) -> Placement:
     """One mesh axis for each dimension, and a last one for the replicas."""
     order = [int(index) for index in order]
     names = tuple(f"axis{position}" for position in range(len(tiles) + 1))
@@ -144,7 +149,7 @@ def build_spec(placement: Placement) -> Any:
     )
 
 
-def build_mesh(placement: Placement, devices: Sequence[Any]) -> Any:
+def build_mesh(placement: Placement, devices: Sequence[Device]) -> Any:
     grid = np.array(devices, dtype=object).reshape(placement.mesh_shape)
     if _AxisType is None:
         return Mesh(grid, placement.axis_names)
@@ -152,7 +157,7 @@ def build_mesh(placement: Placement, devices: Sequence[Any]) -> Any:
     return Mesh(grid, placement.axis_names, axis_types=tuple(getattr(_AxisType, name) for name in names))
 
 
-def build(placement: Placement, devices: Sequence[Any], ndim: int = 0) -> Any:
+def build(placement: Placement, devices: Sequence[Device], ndim: int = 0) -> Any:
     """The saved class of sharding if this JAX has it, and else the NamedSharding that means the same."""
     if not placement.has_mesh:
         return single(devices[0], placement.memory_kind)

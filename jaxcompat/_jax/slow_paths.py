@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import cast
 
 import jax
 import jax.numpy as jnp
 
 from jaxcompat._jax import context
 from jaxcompat._jax.host_buffers import aligned_copy
+from jaxcompat._jax.types import Array, Device, DType, HostArray, Shape, Sharding
 
 # A few earlier releases take may_alias=False, and then alias all the same or go through the host.
 CAN_REFUSE_ALIAS = getattr(jax, "__version_info__", (0,)) >= (0, 6)
 
 
-def neutral_context(*dtypes: Any) -> ExitStack:
+def neutral_context(*dtypes: DType) -> ExitStack:
     """Sets aside the caller's trace, mesh and x64 setting, any of which would change a result."""
     stack = ExitStack()
     stack.enter_context(jax.ensure_compile_time_eval())
@@ -28,45 +30,45 @@ def neutral_context(*dtypes: Any) -> ExitStack:
     return stack
 
 
-def copy(arrays: list[Any]) -> list[Any]:
+def copy(arrays: list[Array]) -> list[Array]:
     with neutral_context(*(array.dtype for array in arrays)):
         return list(jax.device_put(arrays, may_alias=False))
 
 
 @jax.jit
-def _select_itself(array: Any) -> Any:
+def _select_itself(array: Array) -> Array:
     # JAX hands back the argument of a jitted identity without running anything.
     return jax.lax.select(jnp.ones((), bool), array, array)
 
 
-def compiled_copy(shard: Any, device: Any) -> Any:
-    """For an accelerator under a JAX that has no other way to copy within one device."""
+def compiled_copy(shard: Array, device: Device) -> Array:
+    """A compiled copy, for an accelerator under a JAX that has no other way to copy within one device."""
     with neutral_context(shard.dtype), context.default_device(device):
-        return _select_itself(shard)
+        return cast(Array, _select_itself(shard))
 
 
 def build(
-    shape: tuple[int, ...],
+    shape: Shape,
     weak_type: bool,
-    sharding: Any,
-    targets: Sequence[Any],
+    sharding: Sharding,
+    targets: Sequence[Sharding],
     committed: bool,
-    pieces: Sequence[Any],
-) -> Any:
-    """`targets` has a single-device sharding for each piece."""
+    pieces: Sequence[HostArray],
+) -> Array:
+    """An array from host pieces. `targets` has a single-device sharding for each piece."""
     # device_put may keep the memory it is given, so it gets memory that nobody else has.
     pieces = [aligned_copy(piece) for piece in pieces]
     with neutral_context(pieces[0].dtype):
         if not committed and len(sharding.device_set) == 1:
             with context.default_device(next(iter(sharding.device_set))):
-                array = jax.device_put(pieces[0])
+                array: Array = jax.device_put(pieces[0])
                 return _weaken(array) if weak_type else array
         shards = [jax.device_put(piece, target) for piece, target in zip(pieces, targets)]
         array = jax.make_array_from_single_device_arrays(shape, sharding, shards)
         return jax.device_put(_weaken(array), sharding) if weak_type else array
 
 
-def _weaken(array: Any) -> Any:
+def _weaken(array: Array) -> Array:
     # `full_like` takes its weak type from a Python scalar; nothing else public sets one.
     scalar = {"i": 0, "c": 0j, "b": False}.get(array.dtype.kind, 0.0)
 
@@ -74,11 +76,9 @@ def _weaken(array: Any) -> Any:
         with context.enable_x64(context.is_wide(array.dtype)):
             return jnp.full(array.shape, scalar)
 
-    def weaken(value: Any) -> Any:
-        return jax.lax.full_like(scalar, value)
-
+    weaken: Callable[[Array], Array] = functools.partial(jax.lax.full_like, scalar)
     for _ in array.shape:
         weaken = jax.vmap(weaken)
     with context.enable_x64(context.is_wide(array.dtype)):
-        weak = jax.jit(weaken)(array)
+        weak: Array = jax.jit(weaken)(array)
     return weak if weak.dtype == array.dtype else array

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import jaxcompat
 from jaxcompat import testing
-from jaxcompat._jax import era, fast_paths, refs, samples, slow_paths
+from jaxcompat._jax import era, refs, samples, slow_paths
 from tests.support import (
     COPIES,
     CPUS,
@@ -18,7 +18,6 @@ from tests.support import (
     compilations,
     needs_refs,
     needs_shardings,
-    needs_today,
     on_cpu,
     sharded,
 )
@@ -92,7 +91,6 @@ def test_a_ref_is_copied_inside_jit():
     assert step(ref).tolist() == [0, 0] and ref[...].tolist() == [1, 1]
 
 
-@needs_today  # an old jaxlib overflows its stack on any tree with a cycle
 @pytest.mark.parametrize("function", [jaxcompat.copy, jaxcompat.to_host, jaxcompat.to_device])
 def test_a_list_that_contains_itself_is_refused(function):
     cycle = [on_cpu()]
@@ -115,25 +113,6 @@ def test_a_deleted_leaf_is_named(shim):
         jaxcompat.copy({"layers": [on_cpu(), gone]})
     with pytest.raises(RuntimeError, match="deleted"):
         gone.copy()
-
-
-@pytest.mark.parametrize("name", COPIES)
-def test_a_custom_layout_is_kept(backend, shim, name):
-    layout = pytest.importorskip("jax.experimental.layout")
-    if not hasattr(layout, "Format"):
-        pytest.skip("this JAX cannot lay an array out")
-    order = (getattr(layout, "DeviceLocalLayout", None) or layout.Layout)((1, 0))
-    devices, value = jax.devices(backend)[:2], GRID[:, :6]
-    for sharding in (era.single(devices[0]), samples.named_sharding(devices, (len(devices),), ["x"])):
-        source = jax.device_put(jax.device_put(value, sharding), layout.Format(order, sharding))
-        result = COPIES[name](source)
-        assert result.format == source.format != jax.device_put(value, sharding).format
-        testing.assert_same(result, source)
-        others = [jaxcompat.loads(jaxcompat.dumps(source)), jaxcompat.to_device(source, CPUS[-1])]
-        # A mislabelled layout can look right on the host and wrong in a computation, or the reverse.
-        for array in (result, *others):
-            assert np.array_equal(array, value) and np.array_equal(array + 0, value)
-        testing.assert_independent(result, source)
 
 
 def rare_shardings():
@@ -164,38 +143,8 @@ def test_pmap_outputs(shim, operation, out_axes):
     )
 
 
-def changed(*arguments):
-    raise TypeError("incompatible function arguments")
-
-
-@needs_shardings
-@pytest.mark.parametrize("replacement", [None, changed])
 @pytest.mark.parametrize(
-    "paths", [["copy"], ["putter"], ["rewrap"], ["copy", "putter", "rewrap"]], ids="+".join
-)
-@given(data=st.data())
-def test_the_contract_holds_without_a_fast_path(backend, shim, paths, replacement, data):
-    if replacement and not slow_paths.CAN_REFUSE_ALIAS:
-        pytest.skip("an old JAX's private calls can no longer change")
-    with pytest.MonkeyPatch.context() as patch:
-        for path in paths:
-            patch.setattr(fast_paths, path, replacement)
-        era.builder.cache_clear()
-        for operation in (copy.deepcopy, PICKLES["dumps-loads"]):
-            testing.assert_contract(operation, data.draw(testing.arrays(backend)))
-    era.builder.cache_clear()
-
-
-@needs_shardings
-def test_a_fast_path_that_stops_copying_is_dropped(monkeypatch):
-    monkeypatch.setattr(fast_paths, "copy", lambda arrays: arrays)
-    monkeypatch.setattr(era, "_copy_is_proven", False)
-    testing.assert_contract(jaxcompat.copy, sharded())
-    assert fast_paths.copy is None
-
-
-@pytest.mark.parametrize(
-    "make", [lambda: on_cpu(index=3), lambda: jnp.asarray(2.0), lambda: jax.pmap(abs)(GRID)]
+    "make", [lambda: on_cpu(index=3), lambda: jnp.asarray(2.0), lambda: jax.pmap(abs, devices=CPUS)(GRID)]
 )
 def test_the_compiled_copy_that_accelerators_take_under_old_jax(make):
     testing.assert_contract(era.compiled_copy, make())

@@ -1,0 +1,80 @@
+"""One compiled program for a list of arrays that is copied again and again, such as a best-so-far model.
+
+It copies many small arrays about twice as fast as jaxlib's batched call. It is compiled in another thread,
+and until it is ready the caller copies as before.
+"""
+
+from __future__ import annotations
+
+import operator
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import jax
+
+from jaxcompat._jax import context, fast_paths, shardings
+from jaxcompat._jax.types import Array, Sharding
+
+# With fewer arrays a program saves microseconds. With more, the process's exit could wait seconds for it.
+SIZES = range(64, 8192)
+COPIES_TO_EARN = 8
+THREAD_NAME = "jaxcompat-compile"
+Copier = Callable[[list[Array]], list[Array]]
+_FACTS = tuple(map(operator.attrgetter, ("aval", "_sharding", "_committed")))
+
+
+class _Candidate:
+    """A list of arrays that was copied lately, known by their types and placements alone."""
+
+    def __init__(self, facts: list[list[Any]]) -> None:
+        self.facts = facts
+        self.copies = 0
+        self.copier: Copier | None = None
+
+    def compile(self) -> None:
+        avals, places, committed = self.facts
+        if fast_paths.executor is None or not all(map(_suits_a_program, avals, places)):
+            return
+        inputs = [jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=place) for a, place in zip(avals, places)]
+        # A new function each time, so that JAX's caches let the program go when this object goes.
+        copier = jax.jit(lambda arrays: list(map(jax.numpy.copy, arrays)), out_shardings=places)
+        try:
+            with context.x64_for(*(aval.dtype for aval in avals)):
+                program = copier.lower(inputs).compile()
+            self.copier = fast_paths.executor(program, avals, places, committed)
+        except Exception as error:  # arrays on different devices, for one, can have no common program
+            fast_paths.LOG.info("A list of %d arrays gets no compiled copy: %r", len(avals), error)
+
+
+def _suits_a_program(aval: Any, sharding: Sharding) -> bool:
+    """Whether a program's argument and result have the very buffers that such an array has."""
+    is_usual = type(sharding) in (shardings.Single, shardings.Named) and aval.size > 0
+    return is_usual and not (shardings.special_memory(sharding) or shardings.is_unreduced(sharding))
+
+
+_recent: deque[_Candidate] = deque(maxlen=16)
+_LOCK = threading.Lock()
+
+
+def copy(arrays: list[Array]) -> list[Array] | None:
+    """Copies of live arrays in default layouts, or None if their like has not earned a program yet."""
+    if len(arrays) not in SIZES:
+        return None
+    facts = [list(map(get, arrays)) for get in _FACTS]
+    with _LOCK:
+        # Comparing beats hashing, since from one copy to the next most of the facts are the same objects.
+        candidate = next((known for known in _recent if known.facts == facts), None) or _Candidate(facts)
+        if candidate.copies:
+            _recent.remove(candidate)
+        _recent.appendleft(candidate)
+        candidate.facts = facts
+        candidate.copies += 1
+        if candidate.copies == COPIES_TO_EARN and all(array.is_fully_addressable for array in arrays):
+            # Not a daemon, since XLA can crash if Python ends while it compiles.
+            compiler = threading.Thread(target=candidate.compile, name=THREAD_NAME, daemon=False)
+            with suppress(RuntimeError):  # no thread starts while Python ends
+                compiler.start()
+    return None if candidate.copier is None else candidate.copier(arrays)
