@@ -6,12 +6,13 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import jax
+import jax  # noqa: F401  (first, so that patches that wait for JAX never meet our modules half imported)
 import numpy as np
 
 from jaxcompat._arrays.leaves import Leaves
 from jaxcompat._arrays.to_device import place
 from jaxcompat._arrays.to_host import host_values
+from jaxcompat._base.errors import listing
 from jaxcompat._jax import dtypes
 from jaxcompat._jax.types import HostArray
 
@@ -24,9 +25,23 @@ def endpoint(
 ) -> Callable[..., dict[str, HostArray]]:
     """Wrap `fn(**arrays) -> dict of arrays` so that it takes and returns NumPy arrays.
 
-    Inputs go to the default device. Outputs are independent C-contiguous ndarrays: a scalar gets the
-    shape (1,), bfloat16 and other narrow dtypes are widened, and text is encoded as UTF-8. When `batched`,
-    every input and output must have the batch's size as its leading dimension.
+    Args:
+        fn: Gets the inputs by name, on the default device, and returns a dict of arrays, numbers or text.
+        batched: Whether every input and output must have the batch's size as its leading dimension.
+
+    Returns:
+        A function whose outputs are independent C-contiguous ndarrays. A scalar gets the shape (1,),
+        bfloat16 and other narrow dtypes are widened, and text is encoded as UTF-8. It raises ValueError
+        for a wrong batch dimension, and TypeError for an output that is no array.
+
+    Raises:
+        TypeError: `fn` cannot be called.
+
+    Example:
+        >>> import numpy as np
+        >>> from jaxcompat.serving import endpoint
+        >>> endpoint(lambda x: {"y": 2 * x})(x=np.ones(2))
+        {'y': array([2., 2.], dtype=float32)}
     """
     if not callable(fn):
         raise TypeError(f"endpoint takes a function, not a {type(fn).__name__}.")
@@ -48,17 +63,19 @@ def _batch_size(inputs: dict[str, Any]) -> int:
     shapes = {name: value.shape for name, value in inputs.items() if hasattr(value, "shape")}
     sizes = {shape[:1] for shape in shapes.values()}
     if len(sizes) != 1 or () in sizes:
-        raise ValueError(
-            f"The inputs share no leading batch dimension: their shapes are {shapes}. {_UNBATCHED}"
-        )
+        # One input of each size is enough to show the fault.
+        examples = {shape[:1]: f"{name} has shape {shape}" for name, shape in shapes.items()}
+        shown = listing(list(examples.values())) or "none is an array"
+        raise ValueError(f"The inputs share no leading batch dimension: {shown}. {_UNBATCHED}")
     return int(sizes.pop()[0])
 
 
-def _reply(name: str, value: Any, batch_size: int | None) -> HostArray:
+def _reply(name: str, value: object, batch_size: int | None) -> HostArray:
     array = np.asarray(value)
     if array.dtype.hasobject and not all(isinstance(item, (bytes, str)) for item in array.flat):
-        structure = jax.tree_util.tree_structure(value)
-        raise TypeError(f"outputs[{name!r}] is not an array, a number or text, but {structure}. Flatten it.")
+        raise TypeError(
+            f"outputs[{name!r}] is not an array, a number or text, but a {type(value).__name__}. Flatten it."
+        )
     if batch_size is not None and array.shape[:1] != (batch_size,):
         raise ValueError(
             f"outputs[{name!r}] has shape {array.shape}, but the batch has {batch_size} samples. {_UNBATCHED}"

@@ -11,13 +11,14 @@ import numpy as np
 from jaxcompat._base import tally
 from jaxcompat._jax import era
 from jaxcompat._jax.host_buffers import LARGE, aligned_copy
-from jaxcompat._jax.types import HostArray
+from jaxcompat._jax.interface import Builder
+from jaxcompat._jax.types import Array, DType, HostArray, Index
+from jaxcompat._jax.types import Shape as Shape
 
-Shape = tuple[int, ...]
 Offset = tuple[int, ...]
 
 
-def bounds(index: tuple[Any, ...], shape: Shape) -> tuple[Offset, Shape]:
+def bounds(index: Index, shape: Shape) -> tuple[Offset, Shape]:
     """Where a shard starts and how far it reaches. An integer in `index` counts as a length of 1."""
     parts = [
         range(size)[part] if isinstance(part, slice) else range(part, part + 1)
@@ -26,11 +27,11 @@ def bounds(index: tuple[Any, ...], shape: Shape) -> tuple[Offset, Shape]:
     return tuple(part.start for part in parts), tuple(map(len, parts))
 
 
-def distinct_shards(array: Any) -> tuple[Shape, dict[Offset, Any]]:
+def distinct_shards(array: Array) -> tuple[Shape, dict[Offset, Array]]:
     """The shape of a block, and one buffer for each block that this process holds."""
     shape, shards = tuple(array.shape), era.shards(array)
     block_shape = shape
-    found: dict[Offset, Any] = {}
+    found: dict[Offset, Array] = {}
     for _, index, buffer in shards:
         offset, block_shape = bounds(index, shape) if index else ((0,) * len(shape), shape)
         found.setdefault(offset, buffer)
@@ -38,10 +39,11 @@ def distinct_shards(array: Any) -> tuple[Shape, dict[Offset, Any]]:
 
 
 def is_whole(shape: Shape, block_shape: Shape, count: int) -> bool:
+    """Whether so many distinct blocks make up the whole array."""
     return count * math.prod(block_shape) == math.prod(shape)
 
 
-def read(buffers: Sequence[Mapping[Offset, Any]]) -> list[dict[Offset, HostArray]]:
+def read(buffers: Sequence[Mapping[Offset, Array]]) -> list[dict[Offset, HostArray]]:
     """The host values of several arrays' blocks, fetched in one batch."""
     values = iter(era.read([buffer for blocks in buffers for buffer in blocks.values()]))
     result = [{offset: next(values) for offset in blocks} for blocks in buffers]
@@ -52,18 +54,19 @@ def read(buffers: Sequence[Mapping[Offset, Any]]) -> list[dict[Offset, HostArray
 
 
 def region(offset: Offset, block_shape: Shape) -> tuple[Any, ...]:
+    """The index of a block in the whole array. It gives a view even of a 0-d array."""
     return (*(slice(start, start + size) for start, size in zip(offset, block_shape)), ...)
 
 
-def join(shape: Shape, dtype: Any, block_shape: Shape, blocks: Mapping[Offset, HostArray]) -> HostArray:
-    """A new, writable array."""
+def join(shape: Shape, dtype: DType, block_shape: Shape, blocks: Mapping[Offset, HostArray]) -> HostArray:
+    """The blocks as one new, writable array."""
     whole = np.empty(shape, dtype)
     for offset, block in blocks.items():
         whole[region(offset, block_shape)] = block.reshape(block_shape)
     return whole
 
 
-def put(builder: Any, pieces: Sequence[HostArray], owned: bool = False) -> Any:
+def put(builder: Builder, pieces: Sequence[HostArray], owned: bool = False) -> Array:
     """A JAX array that shares no memory with the pieces, unless the caller `owned` them and lets go."""
     if tally.counters:
         tally.note(tally.TO_DEVICE, sum(piece.nbytes for piece in pieces))
@@ -75,7 +78,8 @@ def put(builder: Any, pieces: Sequence[HostArray], owned: bool = False) -> Any:
     return builder(pieces, owned)
 
 
-def put_whole(builder: Any, whole: HostArray, owned: bool = False) -> Any:
+def put_whole(builder: Builder, whole: HostArray, owned: bool = False) -> Array:
+    """Like `put`, for a whole array that is yet to be cut into pieces."""
     pieces = [whole[(*index, ...)] for index in builder.indices]
     if not all(piece.flags.c_contiguous for piece in pieces):
         # A strided piece would be read after the call, or become a custom layout.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import jax
 import numpy as np
@@ -10,15 +10,37 @@ import numpy as np
 from jaxcompat._arrays.leaves import Leaves
 from jaxcompat._base.errors import deleted_error
 from jaxcompat._jax import DeviceArray, Tracer, era, keys, refs
+from jaxcompat._jax.types import Array
 
 Tree = TypeVar("Tree")
 
 
 def copy(tree: Tree) -> Tree:
-    """Copy every array of a pytree, in one batch and without compiling.
+    """Copy every array of a tree, in one batch.
 
     A JAX array's copy has its bits, type and placement, and a buffer of its own. NumPy arrays and refs
-    are copied too, and other leaves pass through. Leaves that were one object stay one object.
+    are copied too, and other leaves pass through. Whatever was one object stays one object.
+
+    Args:
+        tree: An array, or a pytree, dataclass or attrs instance that holds arrays.
+
+    Returns:
+        A tree of the same structure and classes.
+
+    Raises:
+        RuntimeError: An array has been deleted or donated.
+        ValueError: A pytree contains itself.
+
+    Warns:
+        UserWarning: An object of another kind holds arrays, and so is passed through with them.
+
+    Example:
+        >>> import jax.numpy as jnp, jaxcompat
+        >>> state = {"w": jnp.ones(2), "step": 3}
+        >>> best = jaxcompat.copy(state)
+        >>> state["w"].delete()
+        >>> best["w"].tolist()
+        [1.0, 1.0]
     """
     leaves = Leaves(tree)
     if leaves.are_all_live_arrays():
@@ -33,26 +55,26 @@ def copy(tree: Tree) -> Tree:
     return cast(Tree, leaves.rebuild())
 
 
-def copy_arrays(arrays: list[Any]) -> list[Any]:
+def copy_arrays(arrays: list[Array]) -> list[Array]:
     """Copies of live JAX arrays and typed keys."""
-    return list(map(keys.wrap_like, arrays, era.copy([keys.unwrap(array) for array in arrays])))
+    return list(map(keys.wrap_like, arrays, era.copy(list(map(keys.unwrap, arrays)))))
 
 
-def copy_array(array: Any) -> Any:
+def copy_array(array: Array) -> Array:
     if array.is_deleted():
         raise deleted_error("The array to copy")
     return era.copy([array])[0]
 
 
-def copy_key(key: Any) -> Any:
+def copy_key(key: Array) -> Array:
     return keys.with_data(key, copy_array(keys.data(key)))
 
 
-def copy_tracer(tracer: Any) -> Any:
+def copy_tracer(tracer: Array) -> Array:
     return tracer.copy() if hasattr(tracer.aval, "copy") else jax.numpy.array(tracer, copy=True)
 
 
-def _copy_other(leaf: Any) -> Any:
+def _copy_other(leaf: object) -> object:
     if isinstance(leaf, refs.TYPES):
         return refs.copy(leaf, copy(refs.array_in(leaf)))
     if isinstance(leaf, Tracer):

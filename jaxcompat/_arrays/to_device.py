@@ -4,43 +4,102 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 import jax
 import numpy as np
 
-from jaxcompat._arrays import blocks, devices
+from jaxcompat._arrays import blocks, devices, narrowing
 from jaxcompat._arrays.copying import copy_arrays, copy_tracer
 from jaxcompat._arrays.leaves import JAX_TYPES, Leaves
-from jaxcompat._arrays.narrowing import narrow
+from jaxcompat._arrays.prefixes import convert_by_place
 from jaxcompat._base.errors import PlacementError
 from jaxcompat._jax import Tracer, context, dtypes, era, keys, traced_moves
-from jaxcompat._jax.types import HostArray
+from jaxcompat._jax.interface import Builder
+from jaxcompat._jax.types import Array, DType, HostArray, Place, Shape, Sharding
+
+# Gives a leaf's path. Finding that takes a while, and only an error needs it.
+Name = Callable[[], str]
 
 
-def to_device(tree: Any, where: Any = None, copy: bool = False) -> Any:
-    """Put every JAX and NumPy array of a pytree on a device. Other leaves pass through.
+@overload
+def to_device(tree: Array | HostArray, where: Place | None = None, copy: bool = False) -> Array: ...
+@overload
+def to_device(tree: object, where: object = None, copy: bool = False) -> Any: ...
+def to_device(tree: object, where: object = None, copy: bool = False) -> Any:
+    """Put every JAX and NumPy array of a tree on a device. Other leaves pass through.
 
-    `where` is a name ("cpu", "gpu:1", "cuda", "tpu"), a Device or a Sharding, and results are committed
-    to it. With None, NumPy arrays go to the default device, uncommitted, and JAX arrays stay where they are.
+    Args:
+        tree: An array, or a pytree, dataclass or attrs instance that holds arrays.
+        where: A name ("cpu", "gpu:1", "cuda", "tpu"), a Device, a Sharding, or a PartitionSpec under
+            `jax.set_mesh`. Results are committed to it. With None, NumPy arrays go to the default device,
+            uncommitted, and JAX arrays stay where they are. It may also be a tree of such places that
+            is a prefix of `tree`.
+        copy: Whether to copy a JAX array that is already committed there, or return it as it is.
 
-    A JAX array that is already committed there is returned as it is, unless `copy=True`. Every other
-    result is independent of its source. A value that narrowing to 32 bits would wrap or overflow raises.
+    Returns:
+        A tree of the same structure. Each array that was moved or copied is independent of its source.
+
+    Raises:
+        PlacementError: The device is absent, a shape does not fit its sharding, or a compiled function
+            asks for a move that XLA cannot make.
+        ValueError: A value would wrap or overflow on the device, or `where` does not match the tree.
+        TypeError: `where` is no place, or JAX cannot hold an array's dtype.
+
+    Example:
+        >>> import jaxcompat, numpy as np
+        >>> batch = jaxcompat.to_device({"x": np.ones(2), "name": "first"}, "cpu")
+        >>> isinstance(batch["x"], jaxcompat.DeviceArray), batch["name"]
+        (True, 'first')
     """
-    return place(Leaves(tree), where, copy)
+    return convert_by_place(tree, where, functools.partial(place, copy=copy))
 
 
-def cpu(tree: Any) -> Any:
-    """`to_device(tree, "cpu")`, except that an uncommitted array already there is also returned as it is."""
+@overload
+def cpu(tree: Array | HostArray) -> Array: ...
+@overload
+def cpu(tree: object) -> Any: ...
+def cpu(tree: object) -> Any:
+    """Put every JAX and NumPy array of a tree on the first CPU device.
+
+    The argument, result and errors are those of `to_device(tree, "cpu")`, except that an uncommitted
+    array that is already there is returned as it is.
+
+    Example:
+        >>> import jaxcompat, numpy as np
+        >>> array = jaxcompat.cpu(np.ones(2))
+        >>> jaxcompat.cpu(array) is array
+        True
+    """
     return place(Leaves(tree), "cpu", commit=False)
 
 
-def cuda(tree: Any, index: int = 0) -> Any:
-    """Like `cpu`, for this process's GPU number `index`."""
+@overload
+def cuda(tree: Array | HostArray, index: int = 0) -> Array: ...
+@overload
+def cuda(tree: object, index: int = 0) -> Any: ...
+def cuda(tree: object, index: int = 0) -> Any:
+    """Put every JAX and NumPy array of a tree on a GPU, as `cpu` does for the CPU.
+
+    Args:
+        tree: As for `to_device`.
+        index: Which of this process's GPUs, counted from 0.
+
+    Raises:
+        PlacementError: There is no such GPU. The other errors and the result are those of `to_device`.
+
+    Example:
+        >>> import jaxcompat, numpy as np
+        >>> try:
+        ...     batch = jaxcompat.cuda(np.ones(2))
+        ... except jaxcompat.PlacementError:
+        ...     batch = jaxcompat.cpu(np.ones(2))
+    """
     return place(Leaves(tree), f"cuda:{index}", commit=False)
 
 
-def place(leaves: Leaves, where: Any, copy: bool = False, commit: bool = True) -> Any:
+def place(leaves: Leaves, where: Place | None, copy: bool = False, commit: bool = True) -> Any:
+    """The tree of `leaves` at one place. Without `commit`, an uncommitted array may stay as it is."""
     sharding = None if where is None else devices.resolve(where)
     arrays = leaves.arrays()
     tracing = context.is_tracing()
@@ -57,11 +116,11 @@ def place(leaves: Leaves, where: Any, copy: bool = False, commit: bool = True) -
     return leaves.rebuild()
 
 
-def _is_numeric(dtype: Any) -> bool:
+def _is_numeric(dtype: DType) -> bool:
     return dtype.kind in "biufc" or dtypes.is_narrow(dtype.name)
 
 
-def from_host(value: HostArray | np.generic, sharding: Any, name: Callable[[], str]) -> Any:
+def from_host(value: HostArray | np.generic, sharding: Sharding | None, name: Name) -> Array:
     """A JAX array that shares nothing with `value`. Without a sharding it is uncommitted."""
     if np.ma.isMaskedArray(value):
         raise TypeError(f"{name()} is a masked array, and JAX has no masks. Call .filled() on it first.")
@@ -71,62 +130,76 @@ def from_host(value: HostArray | np.generic, sharding: Any, name: Callable[[], s
         raise TypeError(f"{name()} has dtype {value.dtype}, which this JAX lacks. Cast it first.")
     narrowed = dtype != value.dtype
     if narrowed:
-        value = narrow(value, dtype, name)
+        value = narrowing.narrow(value, dtype, name)
     target = era.single(devices.default_device()) if sharding is None else sharding
-    return blocks.put_whole(_fitting(value.shape, dtype, target, sharding is not None, name), value, narrowed)
+    builder = _builder(value.shape, dtype, target, sharding is not None, name)
+    narrowing.check_range(value, builder.platform, name)
+    return blocks.put_whole(builder, value, narrowed)
 
 
 @functools.lru_cache(maxsize=256)
-def _device_dtype(dtype: Any, x64: bool) -> Any:
-    """`x64` only keys the cache."""
+def _device_dtype(dtype: DType, x64: bool) -> DType | None:
+    """What `dtype` becomes on a device, or None if this JAX lacks it. `x64` only keys the cache."""
     return context.canonical_dtype(dtypes.by_name(dtype.name)) if dtypes.on_device(dtype.name) else None
 
 
-def _fitting(shape: Any, dtype: Any, sharding: Any, committed: bool, name: Callable[[], str]) -> Any:
+def _builder(shape: Shape, dtype: DType, sharding: Sharding, committed: bool, name: Name) -> Builder:
     try:
         return era.builder(shape, dtype, False, sharding, committed)
     except (ValueError, IndexError, AssertionError) as error:
         raise PlacementError(f"{name()} has shape {shape}, which does not fit {sharding}: {error}") from None
 
 
-def _place_arrays(leaves: Leaves, arrays: dict[int, Any], sharding: Any, copy: bool, commit: bool) -> None:
+def _place_arrays(
+    leaves: Leaves, arrays: dict[int, Array], sharding: Sharding | None, copy: bool, commit: bool
+) -> None:
     staying, moving = {}, {}
     for position, array in arrays.items():
         data = keys.unwrap(array)
         if sharding is None or (era.is_at(data, sharding) and (era.is_committed(data) or not commit)):
             staying[position] = array
         else:
-            _fitting(array.shape, data.dtype, sharding, True, functools.partial(leaves.path, position))
+            name = functools.partial(leaves.path, position)
+            _check_range(data, _builder(array.shape, data.dtype, sharding, True, name).platform, name)
             moving[position] = array
-    results = dict(zip(moving, _move(list(moving.values()), sharding))) if moving else {}
+    results = dict(zip(moving, _move(list(moving.values()), sharding))) if moving and sharding else {}
     if copy:
         results.update(zip(staying, copy_arrays(list(staying.values()))))
     for position, result in results.items():
         leaves.values[position] = result
 
 
-def _move(arrays: list[Any], sharding: Any) -> list[Any]:
-    moved = era.move([keys.unwrap(array) for array in arrays], sharding)
+def _check_range(array: Array, platform: str, name: Name) -> None:
+    if narrowing.has_short_range(platform, array.dtype):
+        arriving = [shard for device, _, shard in era.shards(array) if device.platform != platform]
+        for values in era.read(arriving):
+            narrowing.check_range(values, platform, name)
+
+
+def _move(arrays: list[Array], sharding: Sharding) -> list[Array]:
+    sources = list(map(keys.unwrap, arrays))
+    moved = era.move(sources, sharding)
     # On a device that both have, JAX may reuse the source's buffer.
     suspects = [
         position
-        for position, (source, result) in enumerate(zip(arrays, moved))
-        if era.devices_of(keys.unwrap(source)) & era.devices_of(result)
+        for position, (source, result) in enumerate(zip(sources, moved))
+        if era.devices_of(source) & era.devices_of(result)
     ]
-    for position, result in zip(suspects, copy_arrays([moved[position] for position in suspects])):
+    for position, result in zip(suspects, era.copy([moved[position] for position in suspects])):
         moved[position] = result
-    return [keys.wrap_like(array, data) for array, data in zip(arrays, moved)]
+    return list(map(keys.wrap_like, arrays, moved))
 
 
-def _place_traced(leaf: Any, sharding: Any, copy: bool) -> Any:
-    if not isinstance(leaf, (Tracer, *JAX_TYPES)):
+def _place_traced(leaf: Any, sharding: Sharding | None, copy: bool) -> object:
+    if not isinstance(leaf, Tracer) and type(leaf) not in JAX_TYPES:
         return leaf
     if copy:
         leaf = copy_tracer(leaf) if isinstance(leaf, Tracer) else copy_arrays([leaf])[0]
     return leaf if sharding is None else traced_moves.move(leaf, sharding, _move_now)
 
 
-def _move_now(value: Any, sharding: Any) -> Any:
-    leaves = Leaves(value if isinstance(value, JAX_TYPES) else jax.numpy.asarray(value))
-    _place_arrays(leaves, leaves.arrays(), sharding, copy=False, commit=True)
-    return leaves.rebuild()
+def _move_now(value: Array, sharding: Sharding, commit: bool) -> Array:
+    leaves = Leaves(value if type(value) in JAX_TYPES else jax.numpy.asarray(value))
+    _place_arrays(leaves, leaves.arrays(), sharding, copy=False, commit=commit)
+    moved: Array = leaves.values[0]
+    return moved if commit else era.uncommit(moved)

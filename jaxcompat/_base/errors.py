@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 
 class PlacementError(ValueError, RuntimeError):
     """An array cannot be put where it was saved, or where it was asked to go."""
@@ -14,6 +16,12 @@ class PlacementWarning(UserWarning):
     """A load put arrays somewhere other than where they were saved. Their values are whole."""
 
     __module__ = "jaxcompat"
+
+
+def listing(names: Sequence[str], most: int = 3) -> str:
+    """The first few names and a count of the rest, since a tree may have thousands."""
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def deleted_error(name: str) -> RuntimeError:

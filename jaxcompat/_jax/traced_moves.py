@@ -6,8 +6,9 @@ program runs on, so this primitive decides there: the move either changes nothin
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, cast
 
 import jax
 from jax.interpreters import ad, batching
@@ -15,53 +16,82 @@ from jax.interpreters import ad, batching
 from jaxcompat._base.errors import PlacementError
 from jaxcompat._jax import context, era
 from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Array, Device, Sharding
 
 _move_p = find("jax.extend.core:Primitive", "jax.core:Primitive")("jaxcompat_to_device")
 _DEVICE_AWARE = find("jax._src.dispatch:prim_requires_devices_during_lowering")
 _Sharding = find("jax.sharding:Sharding")
 _reshard = find("jax.sharding:reshard", "jax._src.pjit:reshard")
-Eager = Callable[[Any, Any], Any]
+# Moves a concrete array to a sharding, and commits it there or not.
+Eager = Callable[[Array, Sharding, bool], Array]
 
 
-def move(value: Any, sharding: Any, eager: Eager) -> Any:
-    """`eager(array, sharding)` makes the move wherever the value turns out to be concrete."""
-    if _Sharding is not None and isinstance(sharding, _Sharding) and not _is_plain_device(sharding):
-        # Within one program's devices XLA can reshard, and JAX itself refuses other devices.
-        moved = jax.device_put(value, sharding)
-        if context.concrete_value(moved) is not None:
-            return moved
-        # Under jit, device_put alone may leave the choice of sharding to XLA.
-        if any(kind.name != "Auto" for kind in _axis_types(sharding)):
-            return _reshard(moved, sharding)
-        return jax.lax.with_sharding_constraint(moved, sharding)
-    return _move_p.bind(value, sharding=sharding, eager=eager, origin=_origin(value))
+class _Home(NamedTuple):
+    sharding: Sharding
+    committed: bool
 
 
-def _origin(value: Any) -> Any:
+def move(value: Array, sharding: Sharding, eager: Eager, commit: bool = True) -> Array:
+    """`value` on `sharding`. `eager` makes the move wherever the value turns out to be concrete."""
+    bind = functools.partial(_move_p.bind, value, commit=commit, eager=eager, home=_home(value))
+    if _Sharding is None or not isinstance(sharding, _Sharding) or _is_plain_device(sharding):
+        return cast(Array, bind(sharding=sharding))
+    # Within one program's devices XLA can reshard, and JAX itself refuses other devices.
+    # The primitive then moves nothing, and is there to send a cotangent home.
+    value = bind(sharding=None)
+    if context.concrete_value(value) is not None:
+        return cast(Array, jax.device_put(value, sharding))
+    # jit reuses a trace under any mesh of the same shape, so the mesh that is set must not name its devices.
+    target = _without_devices(sharding)
+    if target is sharding:
+        value = jax.device_put(value, sharding)
+    # Under jit, device_put alone may leave the choice of sharding to XLA.
+    is_auto = all(kind.name == "Auto" for kind in _axis_types(sharding))
+    return cast(Array, (jax.lax.with_sharding_constraint if is_auto else _reshard)(value, target))
+
+
+def _without_devices(sharding: Sharding) -> Sharding:
+    """A sharding over the mesh of `set_mesh`, as one over its abstract mesh. Any other stays as it is."""
+    named, mesh = jax.sharding.NamedSharding, context.mesh_that_is_set()
+    # The comparison fails for a special kind of memory too, which only device_put can reach.
+    if mesh is not None and isinstance(sharding, named) and sharding == named(mesh, sharding.spec):
+        return named(mesh.abstract_mesh, sharding.spec)
+    return sharding
+
+
+def _home(value: Array) -> _Home | None:
     """Where a cotangent must go back to, to meet the values that it is combined with next."""
     array = context.concrete_value(value)
-    if type(array) not in era.ARRAY_TYPES or not era.is_committed(array):
+    if array is None or type(array) not in era.ARRAY_TYPES:
         return None
+    if len(era.devices_of(array)) == 1:
+        return _Home(era.sharding_of(array), era.is_committed(array))
     is_batched = array.shape != value.shape
-    return None if is_batched and len(era.devices_of(array)) > 1 else era.sharding_of(array)
+    return None if is_batched else _Home(era.sharding_of(array), True)
 
 
-def _transpose(cotangent: Any, _: Any, *, sharding: Any, eager: Eager, origin: Any) -> list[Any]:
-    return [cotangent if origin is None or isinstance(cotangent, ad.Zero) else move(cotangent, origin, eager)]
+def _transpose(cotangent: Array, _: object, *, eager: Eager, home: _Home | None, **__: object) -> list[Array]:
+    if home is None or isinstance(cotangent, ad.Zero):
+        return [cotangent]
+    return [move(cotangent, home.sharding, eager, home.committed)]
 
 
-def _is_plain_device(sharding: Any) -> bool:
+def _run(value: Array, *, sharding: Sharding | None, commit: bool, eager: Eager, home: object) -> Array:
+    return value if sharding is None else eager(value, sharding, commit)
+
+
+def _is_plain_device(sharding: Sharding) -> bool:
     placement = era.describe("sharding", sharding)
     return placement is not None and not placement.has_mesh and placement.memory_kind is None
 
 
-def _axis_types(sharding: Any) -> tuple[Any, ...]:
+def _axis_types(sharding: Sharding) -> tuple[Any, ...]:
     types = getattr(getattr(sharding, "mesh", None), "axis_types", ())
     return types if isinstance(types, tuple) else ()
 
 
-def _program_devices(module: Any) -> Any:
-    """None where JAX does not tell."""
+def _program_devices(module: Any) -> list[Device] | None:
+    """The devices that a program is being compiled for, or None where JAX does not tell."""
     axes = getattr(module, "axis_context", None)
     mesh = getattr(axes, "mesh", None)
     if mesh is None:
@@ -72,7 +102,11 @@ def _program_devices(module: Any) -> Any:
         return [None] * mesh.size if mesh.size > 1 else None
 
 
-def _check(sharding: Any, platforms: Any, devices: Any) -> None:
+def _check(params: dict[str, Any], platforms: Iterable[str], devices: list[Device] | None) -> None:
+    """Raises PlacementError unless the move leaves the value where the program runs."""
+    sharding = params["sharding"]
+    if sharding is None or not params["commit"]:
+        return
     target = era.describe("sharding", sharding)
     assert target is not None
     platforms = {"gpu" if platform in ("cuda", "rocm") else platform for platform in platforms}
@@ -93,19 +127,19 @@ def _check(sharding: Any, platforms: Any, devices: Any) -> None:
     )
 
 
-def _lower(lowering: Any, value: Any, *, sharding: Any, **_: Any) -> list[Any]:
+def _lower(lowering: Any, value: Any, **params: Any) -> list[Any]:
     module = lowering.module_context
     platforms = getattr(module, "platforms", None) or [module.platform]
-    _check(sharding, platforms, _program_devices(module))
+    _check(params, platforms, _program_devices(module))
     return [value]
 
 
 def _translate(module: Any, avals_in: Any, avals_out: Any, value: Any, **params: Any) -> list[Any]:
-    _check(params["sharding"], [module.platform], None)
+    _check(params, [module.platform], None)
     return [value]
 
 
-_move_p.def_impl(lambda value, *, sharding, eager, origin: eager(value, sharding))
+_move_p.def_impl(_run)
 _move_p.def_abstract_eval(lambda aval, **_: aval)
 ad.deflinear2(_move_p, _transpose)
 batching.defvectorized(_move_p)

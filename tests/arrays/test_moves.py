@@ -176,6 +176,22 @@ class TestTraced:
         assert devices_of(value) == {CPUS[2]} and devices_of(gradient) == {CPUS[3]}
         assert np.array_equal(gradient, 4 * GRID)
 
+    @pytest.mark.parametrize("home", [None, 3], ids=["uncommitted", "committed"])
+    @pytest.mark.parametrize("away", ["device", "sharding"][: 1 + samples.HAS_SHARDINGS])
+    @pytest.mark.parametrize("differentiate", [jax.grad, jax.jacrev, lambda f: jax.vmap(jax.grad(f))])
+    def test_a_gradient_comes_home(self, home, away, differentiate):
+        x = jnp.asarray(GRID) if home is None else on_cpu(index=home)
+        where = CPUS[1] if away == "device" else sharded(spec=()).sharding
+        gradient = differentiate(lambda x: (jaxcompat.to_device(x * x, where) * 2).sum())(x)
+        assert devices_of(gradient) == devices_of(x) and is_committed(gradient) == is_committed(x)
+        assert np.array_equal(gradient, 4 * GRID)
+
+    def test_gradients_from_several_devices_meet_at_an_uncommitted_input(self):
+        def loss(x):
+            return sum(jaxcompat.cpu(jaxcompat.to_device(x, device) ** 3) for device in CPUS[1:3]) * x
+
+        assert jax.grad(loss)(jnp.asarray(1.0)) == 8 and jax.grad(jax.grad(loss))(jnp.asarray(1.0)) == 24
+
     @needs_shardings
     @pytest.mark.parametrize("explicit", [False, True][: 1 + samples.HAS_EXPLICIT_AXES])
     def test_resharding_within_the_programs_devices(self, explicit):

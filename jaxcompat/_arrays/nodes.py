@@ -1,0 +1,130 @@
+"""One level of a tree: what a container holds, and how to make another like it.
+
+The containers are JAX's pytree nodes, and records: dataclasses, attrs classes and SimpleNamespaces.
+"""
+
+from __future__ import annotations
+
+import enum
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable
+from types import MemberDescriptorType, SimpleNamespace
+from typing import Any, Union
+
+import jax
+
+from jaxcompat._base import paths
+
+
+class PytreeNode:
+    """A container that JAX takes apart and rebuilds."""
+
+    def __init__(self, source: object, children: list[object], structure: Any) -> None:
+        self._source, self.children, self.structure = source, children, structure
+
+    def steps(self) -> list[str]:
+        if hasattr(jax.tree_util, "tree_flatten_with_path"):
+            found, _ = jax.tree_util.tree_flatten_with_path(self._source, lambda x: x is not self._source)
+            return [jax.tree_util.keystr(path) for path, _ in found]
+        fields = getattr(self._source, "_fields", None)
+        return [f".{name}" for name in fields] if fields else [f"[{i}]" for i in range(len(self.children))]
+
+    def build(self, children: list[object]) -> object:
+        return self.structure.unflatten(children)
+
+
+class DictNode:
+    """A dict, kept in its own order. JAX would sort the keys, and refuse those that cannot be sorted."""
+
+    def __init__(self, source: dict[object, object]) -> None:
+        self._source, self.children = source, list(source.values())
+
+    def steps(self) -> list[str]:
+        return [f"[{key!r}]" for key in self._source]
+
+    def build(self, children: list[object]) -> object:
+        twin = self._source.copy()
+        twin.update(zip(self._source, children))
+        return twin
+
+
+class RecordNode:
+    """An object that is its attributes. A twin can be made blank and filled later, to refer to itself.
+
+    None of the class's code runs, so frozen classes, converters and `__post_init__` change nothing.
+    """
+
+    def __init__(self, source: object) -> None:
+        self._class = type(source)
+        self._attributes = dict(getattr(source, "__dict__", ()))
+        self._slots = {
+            slot: getattr(source, name)
+            for owner in self._class.__mro__
+            for name, slot in vars(owner).items()
+            if isinstance(slot, MemberDescriptorType) and name != "__dict__" and hasattr(source, name)
+        }
+        self.children = [*self._attributes.values(), *self._slots.values()]
+
+    def steps(self) -> list[str]:
+        return [f".{name}" for name in (*self._attributes, *(slot.__name__ for slot in self._slots))]
+
+    def blank(self) -> object:
+        base = SimpleNamespace if issubclass(self._class, SimpleNamespace) else object
+        return base.__new__(self._class)
+
+    def fill(self, twin: object, children: list[object]) -> None:
+        for name, child in zip(self._attributes, children):
+            vars(twin)[name] = child
+        for slot, child in zip(self._slots, children[len(self._attributes) :]):
+            slot.__set__(twin, child)
+
+    def build(self, children: list[object]) -> object:
+        twin = self.blank()
+        self.fill(twin, children)
+        return twin
+
+
+Node = Union[PytreeNode, DictNode, RecordNode]
+
+
+def open_node(value: Any) -> Node | None:
+    """The container that `value` is, or None for a leaf."""
+    if type(value) in (dict, defaultdict):
+        return DictNode(value)
+    visits = itertools.count()
+    structure: Any
+    children, structure = jax.tree_util.tree_flatten(value, lambda _: next(visits) > 0)
+    if structure.num_nodes > structure.num_leaves:
+        return PytreeNode(value, children, structure)
+    return RecordNode(value) if _is_record(type(value)) else None
+
+
+def _is_record(kind: type) -> bool:
+    is_declared = hasattr(kind, "__dataclass_fields__") or hasattr(kind, "__attrs_attrs__")
+    return issubclass(kind, SimpleNamespace) or (is_declared and is_only_attributes(kind))
+
+
+def is_only_attributes(kind: type) -> bool:
+    """False for a class with a built-in base such as dict, which has other state, and for an enum."""
+    constructors = [vars(base)["__new__"] for base in kind.__mro__[:-1] if "__new__" in vars(base)]
+    return all(isinstance(new, staticmethod) for new in constructors) and not issubclass(kind, enum.Enum)
+
+
+def named_children(node: Node) -> dict[str, object]:
+    """The children by their step in a path, such as `['w']` or `.bias`."""
+    return dict(zip(node.steps(), node.children))
+
+
+def steps_and_children(value: object) -> Iterable[tuple[str, object]]:
+    """What `paths.walk` needs to follow a tree. A leaf has none."""
+    node = open_node(value)
+    return () if node is None else zip(node.steps(), node.children)
+
+
+def paths_by_id(tree: object, name: str) -> dict[int, tuple[str, object]]:
+    """The first path to everything in `tree`. Each entry holds its object, so that the id stays its own."""
+    found: dict[int, tuple[str, object]] = {}
+    for path, value in paths.walk(tree, name, steps_and_children):
+        found.setdefault(id(value), (path, value))
+    return found
