@@ -1,120 +1,207 @@
-"""The contract as assertions. Each takes an array or a pytree, and names the leaf that fails."""
+"""The contract as assertions. Each takes an array or a tree, and names the leaf that fails."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 
-from jaxcompat._arrays import blocks
-from jaxcompat._arrays.leaves import JAX_TYPES, Leaves
-from jaxcompat._jax import context, era, keys
+from jaxcompat._arrays import nodes
+from jaxcompat._arrays.holders import holds
+from jaxcompat._arrays.leaves import ALL_ARRAYS, JAX_TYPES
+from jaxcompat._base import paths
+from jaxcompat._jax import context, dtypes, era, host_buffers, keys, refs
+from jaxcompat._jax.probe import find
+from jaxcompat._observe.counting import count_transfers
+from jaxcompat.testing import _comparing
+from jaxcompat.testing._comparing import require
 
+Source = TypeVar("Source")
+Result = TypeVar("Result")
 Operation = Callable[[Any], Any]
+_byte_bounds = find("numpy.lib.array_utils:byte_bounds", "numpy:byte_bounds")
 
 
-def _bits(array: Any) -> dict[Any, bytes]:
-    # np.array, since a view would keep the buffer from being freed or donated.
-    shards = era.shards(keys.unwrap(array))
-    return {device.id: np.array(buffer).tobytes() for device, _, buffer in shards} if array.size else {}
+def assert_same(result: object, source: object) -> None:
+    """Assert that `result` has the structure of `source`, and the same value at every leaf.
+
+    JAX arrays must agree in bits, type and placement, NumPy arrays and floats in bits and type, and
+    other leaves in class and by `==`.
+
+    Raises:
+        AssertionError: With the path and the first index that differ, or if there is no leaf to compare.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxcompat.testing import assert_same
+        >>> assert_same({"w": jnp.ones(2), "step": 3}, {"w": jnp.ones(2), "step": 3})
+    """
+    pairs = list(_comparing.paired_leaves(result, source))
+    require(bool(pairs), "The source has no leaves, so there is nothing to check")
+    for pair in pairs:
+        _comparing.compare_leaves(*pair)
 
 
-def _layout(array: Any) -> dict[str, Any]:
-    data = keys.unwrap(array)
-    return {
-        f"{device.platform}:{device.id}": blocks.bounds(index, data.shape) if data.size else ()
-        for device, index, _ in era.shards(data)
-    }
+def assert_no_retrace(result: object, source: object) -> None:
+    """Assert that a jitted function that has seen each array of `source` takes that of `result` as it is.
+
+    Raises:
+        AssertionError: If the function is traced again, or if there is no array to try.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxcompat.testing import assert_no_retrace
+        >>> assert_no_retrace(jnp.zeros(2), jnp.ones(2))
+    """
+    results, sources = _arrays(result, "result"), _arrays(source, "source")
+    counts = len(results), len(sources)
+    require(counts[0] == counts[1], f"The result has {counts[0]} arrays, but should have {counts[1]}")
+    for position, (steps, actual) in enumerate(results.items()):
+        # A dict may come back in another order.
+        wanted = sources[steps] if steps in sources else list(sources.values())[position]
+        if not isinstance(wanted, np.ndarray) or (
+            wanted.dtype.isnative and dtypes.on_device(wanted.dtype.name)
+        ):
+            require(
+                _count_traces(wanted, actual) == 1, f"A jitted function is traced again for result{steps}"
+            )
 
 
-_PROPERTIES: dict[str, Callable[[Any], Any]] = {
-    "shape": lambda array: array.shape,
-    "dtype": lambda array: array.dtype,
-    "weak type": lambda array: getattr(array.aval, "weak_type", False),
-    "devices": lambda array: sorted(_layout(array)),
-    "shard on each device": _layout,
-    "memory kind": lambda array: getattr(era.sharding_of(keys.unwrap(array)), "memory_kind", None),
-    "sharding": era.sharding_of,
-    "committedness": lambda array: era.is_committed(keys.unwrap(array)),
-    "bits": _bits,
-}
+def _count_traces(*arguments: object) -> int:
+    traces: list[None] = []
+    function = jax.jit(lambda _: traces.append(None))
+    for argument in arguments:
+        function(argument)
+    return len(traces)
 
 
-def _require(condition: bool, message: str) -> None:
-    # Not `assert`, which python -O removes.
-    if not condition:
-        raise AssertionError(message)
+def assert_independent(result: object, source: object) -> None:
+    """Assert that the arrays of `result` have memory of their own. This deletes the JAX arrays of `source`.
+
+    Raises:
+        AssertionError: If memory is shared, if an array changes once `source` is deleted, or if there is
+            no array to check.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxcompat.testing import assert_independent
+        >>> source = jnp.ones(2)
+        >>> assert_independent(source + 0, source)
+    """
+    results, sources = _arrays(result, "result"), _arrays(source, "source")
+    _require_apart([*_spans(results, "result"), *_spans(sources, "source")])
+    before = {steps: _bits(array) for steps, array in results.items() if type(array) in JAX_TYPES}
+    for array in sources.values():
+        if type(array) in JAX_TYPES and not array.is_deleted():
+            array.delete()
+    for steps, bits in before.items():
+        survives = not results[steps].is_deleted() and _bits(results[steps]) == bits
+        require(survives, f"The result{steps} is gone once its source is deleted, but should survive")
 
 
-def _arrays(tree: Any) -> list[Any]:
-    return list(Leaves(tree).arrays().values())
+def _arrays(tree: object, name: str) -> dict[str, Any]:
+    """The JAX and NumPy arrays of a tree, by the steps that lead to them. There is at least one."""
+
+    def expand(value: object) -> Iterable[tuple[str, object]]:
+        node = _comparing.open_for_reading(value) if holds(value, ALL_ARRAYS) else None
+        return () if node is None else nodes.named_children(node).items()
+
+    found = {}
+    for steps, value in paths.walk(tree, "", expand):
+        if _comparing.open_for_reading(value) is None:
+            _comparing.require_checkable(value, name + steps)
+            if type(value) in refs.TYPES:
+                inner = refs.array_in(value)
+                found[steps] = value[...] if inner is None else inner
+            elif isinstance(value, ALL_ARRAYS):
+                found[steps] = value if type(value) in JAX_TYPES else np.asarray(value)
+    require(bool(found), f"The {name} holds no array, so there is nothing to check")
+    return found
 
 
-def assert_same(result: Any, source: Any) -> None:
-    """Each array of `result` has the bits, type and placement of its counterpart in `source`."""
-    found: Any
-    (results, found), (sources, expected) = map(jax.tree_util.tree_flatten, (result, source))
-    _require(found == expected, f"The result is {found}, but should be {expected}")
-    leaves = Leaves(source, "result")
-    positions = {id(leaf): position for position, leaf in enumerate(leaves.values)}
-    for actual, wanted in zip(results, sources):
-        if type(wanted) not in JAX_TYPES:
+def _bits(array: Any) -> list[bytes]:
+    return [values.tobytes() for values in _comparing.read_shards(array).values()]
+
+
+class _Span(NamedTuple):
+    """The addresses that one buffer takes up."""
+
+    # Empty for the host's memory, which all CPU devices share. An accelerator counts its own addresses.
+    space: str
+    start: int
+    end: int
+    side: str
+    steps: str
+
+
+def _spans(arrays: dict[str, Any], side: str) -> Iterator[_Span]:
+    for steps, array in arrays.items():
+        if not array.size:
             continue
-        name = leaves.path(positions[id(wanted)])
-        _require(type(actual) in JAX_TYPES, f"{name} is a {type(actual).__name__}, but should be a JAX array")
-        for title, get in _PROPERTIES.items():
-            has, should = get(actual), get(wanted)
-            _require(has == should, f"The {title} of {name} is {has!s:.200}, but should be {should!s:.200}")
+        if isinstance(array, np.ndarray):
+            start, end = _byte_bounds(array)
+            yield _Span("", start, end, side, steps)
+            continue
+        for device, _, buffer in era.shards(keys.unwrap(array)):
+            if (start := host_buffers.address_of(buffer)) is not None:
+                space = "" if device.platform == "cpu" else f"{device.platform}:{device.id}"
+                # Only then is the length sure: other buffers may be packed.
+                length = buffer.nbytes if era.is_viewed_in_place(buffer) else 1
+                yield _Span(space, start, start + length, side, steps)
 
 
-def assert_no_retrace(result: Any, source: Any) -> None:
-    """A jitted function that has seen `source` takes `result` without being traced again."""
-    for actual, wanted in zip(_arrays(result), _arrays(source)):
-        traces: list[None] = []
-        function = jax.jit(lambda array, traces=traces: traces.append(None))
-        function(wanted)
-        function(actual)
-        _require(len(traces) == 1, f"A jitted function is traced again for {actual.aval}, but should not be")
+def _require_apart(spans: list[_Span]) -> None:
+    open_spans: list[_Span] = []
+    for span in sorted(spans):
+        open_spans = [other for other in open_spans if other.space == span.space and other.end > span.start]
+        open_spans.append(span)
+        steps = {other.side: other.steps for other in open_spans}
+        if len(steps) == 2:
+            raise AssertionError(
+                f"The result{steps['result']} shares a buffer with source{steps['source']}, "
+                "but should have its own"
+            )
 
 
-def assert_independent(result: Any, source: Any) -> None:
-    """`result` has buffers of its own. This deletes the arrays of `source` to show it."""
-    results, sources = _arrays(result), _arrays(source)
-    before = [_bits(array) for array in results]
-    shared = _addresses(results) & _addresses(sources)
-    _require(not shared, "The result shares a buffer with its source, but should have its own")
-    for array in sources:
-        array.delete()
-    survives = not any(array.is_deleted() for array in results) and before == list(map(_bits, results))
-    _require(survives, "The result is gone once its source is deleted, but should survive")
+def assert_stays_on_device(operation: Callable[[Source], Result], source: Source) -> Result:
+    """Assert that `operation(source)` moves nothing between host and device, and return its result.
 
+    Raises:
+        AssertionError: With the transfers that were seen.
 
-def _addresses(arrays: list[Any]) -> set[int]:
-    buffers = [buffer for array in arrays if array.size for _, _, buffer in era.shards(keys.unwrap(array))]
-    return {buffer.unsafe_buffer_pointer() for buffer in buffers}
-
-
-def assert_stays_on_device(operation: Operation, source: Any) -> Any:
-    """Returns `operation(source)`, which must move nothing between host and device."""
-    from jaxcompat._observe.counting import count_transfers
-
+    Example:
+        >>> import jax.numpy as jnp, jaxcompat
+        >>> from jaxcompat.testing import assert_stays_on_device
+        >>> twin = assert_stays_on_device(jaxcompat.copy, jnp.ones(2))
+    """
     # JAX's guard misses reads on CPU, and the counter misses implicit transfers.
     with count_transfers() as transfers, context.host_transfers("disallow_explicit"):
         try:
             result = operation(source)
         except Exception as error:
-            _require("Disallowed" not in str(error), f"The operation should stay on device: {error}")
+            require("Disallowed" not in str(error), f"The operation should stay on device: {error}")
             raise
-    _require(not transfers.sites, f"The operation should stay on device, but moved:\n{transfers}")
+    require(not transfers.sites, f"The operation should stay on device, but moved:\n{transfers}")
     return result
 
 
-def assert_contract(operation: Operation, source: Any, on_device: bool = False) -> None:
-    """`operation(source)` cannot be told from `source`, and outlives it. This deletes `source`.
+def assert_contract(operation: Callable[[Source], object], source: Source, on_device: bool = False) -> None:
+    """Assert that `operation(source)` cannot be told from `source`, and outlives it.
 
-    With `on_device`, as for a copy, it must also never pass through the host.
+    Args:
+        operation: A copy, or a round trip through a file.
+        source: An array or a tree with at least one. Its JAX arrays are deleted.
+        on_device: Whether the operation must also never pass through the host, as for a copy.
+
+    Raises:
+        AssertionError: As the other assertions do.
+
+    Example:
+        >>> import jax.numpy as jnp, jaxcompat
+        >>> from jaxcompat.testing import assert_contract
+        >>> assert_contract(jaxcompat.copy, {"w": jnp.ones(2)}, on_device=True)
     """
     result = assert_stays_on_device(operation, source) if on_device else operation(source)
     assert_same(result, source)

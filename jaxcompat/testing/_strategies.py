@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -18,35 +18,42 @@ except ImportError as error:
         name="hypothesis",
     ) from error
 
-from jaxcompat._arrays import devices as _devices
+from jaxcompat._arrays.devices import devices_on, present
+from jaxcompat._arrays.holders import holds
+from jaxcompat._arrays.leaves import JAX_TYPES
+from jaxcompat._arrays.narrowing import has_short_range
 from jaxcompat._base.errors import PlacementError
 from jaxcompat._jax import context, era, keys, samples
 from jaxcompat._jax import dtypes as known_dtypes
-from jaxcompat._jax.types import HostArray
+from jaxcompat._jax.types import Array, Device, DType, HostArray, Shape, Sharding
 
 # As float32: quiet and signalling NaNs with payloads, -0.0, a denormal, and infinity.
 _ODD_WORDS = [0x7FC12345, 0x7F800001, 0xFFC00001, 0x80000000, 0x00000001, 0x7F800000, 0xFFFFFFFF, 0x7FF07F81]
 
 
-def _devices_of(backend: str) -> list[Any]:
-    devices = _devices.devices_on(backend)
+def _devices_of(backend: str) -> list[Device]:
+    devices = devices_on(backend)
     if not devices:
-        raise PlacementError(f"There is no {backend} backend. Devices present: {_devices.present()}.")
+        raise PlacementError(f"There is no {backend} backend. Devices present: {present()}.")
     return devices
 
 
-def dtypes(backend: str = "cpu") -> st.SearchStrategy[Any]:
-    """Every NumPy dtype that `backend` can hold, with bfloat16, float8 and int4 where JAX has them."""
-    return st.sampled_from(samples.dtypes_on(_devices_of(backend)[0]))
+def dtypes(backend: str = "cpu") -> st.SearchStrategy[DType]:
+    """Every NumPy dtype that `backend` holds exactly, with bfloat16, float8 and int4 where JAX has them."""
+    device = _devices_of(backend)[0]
+    exact = [dtype for dtype in samples.dtypes_on(device) if not has_short_range(device.platform, dtype)]
+    return st.sampled_from(exact)
 
 
-def shapes() -> st.SearchStrategy[tuple[int, ...]]:
+def shapes() -> st.SearchStrategy[Shape]:
     """Small shapes, 0-d and empty ones included."""
     return st.lists(st.sampled_from([4, 1, 2, 3, 8, 0]), max_size=3).map(tuple)
 
 
 @st.composite
-def host_arrays(draw: st.DrawFn, dtype: Any = None, shape: tuple[int, ...] | None = None) -> HostArray:
+def host_arrays(
+    draw: st.DrawFn, dtype: DType | str | type | None = None, shape: Shape | None = None
+) -> HostArray:
     """NumPy arrays of arbitrary bits, so NaN payloads and denormals are common."""
     dtype = np.dtype(draw(dtypes()) if dtype is None else dtype)
     shape = draw(shapes()) if shape is None else shape
@@ -66,7 +73,7 @@ def host_arrays(draw: st.DrawFn, dtype: Any = None, shape: tuple[int, ...] | Non
 
 
 @st.composite
-def placements(draw: st.DrawFn, shape: Sequence[int], backend: str = "cpu") -> Any:
+def placements(draw: st.DrawFn, shape: Sequence[int], backend: str = "cpu") -> Device | Sharding:
     """A Device, or a Sharding that fits `shape`: meshes in any device order, specs, and memory kinds."""
     devices = draw(st.permutations(_devices_of(backend)))
     if not samples.HAS_SHARDINGS or draw(st.integers(0, 3)) == 0:
@@ -93,12 +100,13 @@ def placements(draw: st.DrawFn, shape: Sequence[int], backend: str = "cpu") -> A
 
 
 @st.composite
-def arrays(draw: st.DrawFn, backend: str = "cpu") -> Any:
+def arrays(draw: st.DrawFn, backend: str = "cpu") -> Array:
     """JAX arrays made by stock JAX: any dtype or a typed key, weak or not, committed or not."""
     shape = draw(shapes())
     kind = draw(st.sampled_from(["plain", "plain", "plain", "weak", *(["key"] if keys.SUPPORTED else [])]))
     device = draw(st.sampled_from(_devices_of(backend)))
     where = draw(st.none() | placements(shape, backend))
+    value: Any
     if kind == "key":
         impl = keys.impl_named(draw(st.sampled_from(["threefry2x32", "rbg"])))
         data = draw(host_arrays("uint32", (*shape, *impl.key_shape)))
@@ -112,13 +120,13 @@ def arrays(draw: st.DrawFn, backend: str = "cpu") -> Any:
         if where is None:
             return samples.uncommitted(value, device)
     if where is None and era.devices_of(keys.unwrap(value)) == {device}:
-        return value
+        return cast(Array, value)
     with context.x64_for(keys.unwrap(value).dtype):
-        return jax.device_put(value, device if where is None else where)
+        return cast(Array, jax.device_put(value, device if where is None else where))
 
 
 def trees(backend: str = "cpu") -> st.SearchStrategy[Any]:
-    """Nested dicts, lists and tuples of arrays and plain values, where an array may stand twice."""
+    """Nested dicts, lists and tuples of plain values and at least one array, which may stand twice."""
     leaves = (
         arrays(backend)
         | arrays(backend).map(lambda array: [array, array])
@@ -132,4 +140,4 @@ def trees(backend: str = "cpu") -> st.SearchStrategy[Any]:
             | st.dictionaries(st.text("ab"), inner, max_size=3)
         ),
         max_leaves=4,
-    )
+    ).filter(lambda tree: holds(tree, JAX_TYPES))

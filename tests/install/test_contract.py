@@ -19,6 +19,7 @@ from hypothesis.stateful import (
 
 import jaxcompat
 from jaxcompat import testing
+from jaxcompat._arrays.narrowing import has_short_range
 from jaxcompat._jax import context, era, keys, samples
 from tests.support import COPIES, CPUS, PICKLES, devices_of, needs_default_device, needs_set_mesh
 
@@ -86,11 +87,9 @@ def test_tracers_are_copied(backend, shim, name):
 
 @given(data=st.data())
 def test_moves_between_backends_keep_the_bits(backend, data):
-    source = data.draw(
-        testing.arrays("cpu").filter(
-            lambda x: keys.unwrap(x).dtype in samples.dtypes_on(jax.devices(backend)[0])
-        )
-    )
+    held = samples.dtypes_on(jax.devices(backend)[0])
+    exact = [dtype for dtype in held if not has_short_range(backend, dtype)]
+    source = data.draw(testing.arrays("cpu").filter(lambda x: keys.unwrap(x).dtype in exact))
     expected = jaxcompat.to_host(source, writable=True)
     target = data.draw(st.sampled_from(jax.devices(backend)))
     there = jaxcompat.to_device(source, target)
