@@ -11,6 +11,7 @@ from jaxcompat._base.callers import user_frame
 
 TO_DEVICE = "host_to_device"
 TO_HOST = "device_to_host"
+_BLIND_SPOTS = "Not seen: NumPy arguments of JAX operations, buffer reads by C code, DLPack and callbacks."
 _LOCK = threading.Lock()
 
 
@@ -58,12 +59,25 @@ class Transfers:
         lines = [f"{'direction':14} {'calls':>8} {'bytes':>15}  site"]
         for direction, calls, size, where in rows:
             lines.append(f"{direction.replace('_', '-'):14} {calls:8,} {size:15,}  {where}")
-        return "\n".join(lines)
+        return "\n".join([*lines, _BLIND_SPOTS])
 
     __repr__ = __str__
 
 
 counters: list[Transfers] = []
+_watched_packages: list[str] = []
+
+
+def watch_package(name: str) -> None:
+    """Declare that a part of jaxcompat stands in for JAX, and does not `note` its transfers itself.
+
+    Its calls are then counted as JAX's own are.
+    """
+    _watched_packages.append(f"{name}.")
+
+
+def is_watched(module: str) -> bool:
+    return f"{module}.".startswith(tuple(_watched_packages))
 
 
 @contextmanager
@@ -78,6 +92,7 @@ def recording(counter: Transfers) -> Iterator[None]:
 
 
 def note(direction: str, size: int) -> None:
+    """Record one array's crossing, at the line of user code that led to it."""
     if not counters:
         return
     frame = user_frame()

@@ -17,6 +17,8 @@ from jaxcompat._base import tally
 from jaxcompat._base.callers import module_of, package_of
 from jaxcompat._base.tally import TO_DEVICE, TO_HOST, Transfers
 from jaxcompat._jax import Tracer, context, era, keys
+from jaxcompat._jax.types import Array
+from jaxcompat._observe.stand_ins import StandIns, globals_of
 from jaxcompat._patching.ledger import MISSING, Depth, Patches
 
 # From a call's first argument and its result, the size of each array that crossed.
@@ -35,8 +37,19 @@ _FIRST_ARGUMENTS = ("x", "a", "object")
 def count_transfers() -> Iterator[Transfers]:
     """Count crossings between host and device, in all threads, for the length of a `with` block.
 
-    The result has `host_to_device` and `device_to_host` (each with `calls` and `bytes`), has `sites`, and
-    prints as a table. Outside such a block nothing is patched.
+    Outside such a block nothing is patched. The last line of the report says what cannot be seen.
+
+    Yields:
+        A tally with `host_to_device` and `device_to_host`, each with `calls` and `bytes`, and with `sites`,
+        which has the same for each line of code. It prints as a table.
+
+    Example:
+        >>> import jax.numpy as jnp, jaxcompat
+        >>> loss = jnp.ones(())
+        >>> with jaxcompat.count_transfers() as transfers:
+        ...     history = [float(loss) for step in range(3)]
+        >>> transfers.device_to_host
+        Total(calls=3, bytes=12)
     """
     counter = Transfers()
     with _PATCHES.start(), tally.recording(counter):
@@ -47,7 +60,7 @@ def _apply(patches: Patches) -> None:
     for owner in era.ARRAY_TYPES:
         for name in _READING_METHODS:
             patches.wrap(owner, name, functools.partial(_watched, TO_HOST, _arrays_in_list))
-    functions: list[tuple[Any, str, str, Measure]] = [
+    functions: list[tuple[object, str, str, Measure]] = [
         (jax, "device_put", TO_DEVICE, _host_leaves),
         (jax, "device_get", TO_HOST, _arrays_in_tree),
         *((jax.numpy, name, TO_DEVICE, _host_value) for name in ("array", "asarray")),
@@ -57,22 +70,20 @@ def _apply(patches: Patches) -> None:
             for name in ("array", "asarray", "asanyarray", "ascontiguousarray")
         ),
     ]
+    stand_ins = StandIns()
+    patches.on_stop(stand_ins.recall)
     modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] not in _OWN]
     for home, name, direction, measure in functions:
+        watch = functools.partial(_watched, direction, measure)
         # Modules that ran `from jax import device_put` have the function under their own name.
         original = getattr(home, name)
-        holders = [module for module in modules if _globals_of(module).get(name) is original]
+        holders = [module for module in modules if globals_of(module).get(name) is original]
         for holder in (home, *holders):
-            patches.wrap(holder, name, functools.partial(_watched, direction, measure))
+            patches.wrap(holder, name, functools.partial(stand_ins.make, watch))
 
 
 _OWN = ("jax", "jaxlib", "jaxcompat", "numpy")
 _PATCHES = Patches(Depth.OBSERVER, _apply)
-
-
-def _globals_of(module: Any) -> dict[str, Any]:
-    # Plain attribute access would wake a lazily loaded module.
-    return object.__getattribute__(module, "__dict__") if isinstance(module, type(sys)) else {}
 
 
 def _watched(direction: str, measure: Measure, inner: Any) -> Any:
@@ -80,7 +91,7 @@ def _watched(direction: str, measure: Measure, inner: Any) -> Any:
         return inner
 
     @functools.wraps(inner)
-    def watched(*args: Any, **kwargs: Any) -> Any:
+    def watched(*args: object, **kwargs: object) -> object:
         result = bound(*args, **kwargs)
         if tally.counters:
             source = (
@@ -100,45 +111,41 @@ def _watched(direction: str, measure: Measure, inner: Any) -> Any:
 def _is_counted_elsewhere(frame: FrameType | None) -> bool:
     """Whether an outer watcher, or a jaxcompat function that reports for itself, made this call."""
     while frame is not None and package_of(frame) in _OWN:
-        if package_of(frame) == "jaxcompat" and not _stands_in_for_jax(module_of(frame)):
+        if package_of(frame) == "jaxcompat" and not _is_watched(module_of(frame)):
             return True
         frame = frame.f_back
     return False
 
 
-def _stands_in_for_jax(module: str) -> bool:
-    """Whether the module, or a package around it, declares that it reports no transfers of its own."""
-    namespace = _globals_of(sys.modules.get(module))
-    return "_STANDS_IN_FOR_JAX" in namespace or (
-        "." in module and _stands_in_for_jax(module.rpartition(".")[0])
-    )
+def _is_watched(module: str) -> bool:
+    return tally.is_watched(module) or module.startswith(("jaxcompat.legacy", "jaxcompat._jax.old_"))
 
 
-def _size(array: Any) -> int:
+def _size(array: Array) -> int:
     array = keys.unwrap(array)
     return int(array.size * array.dtype.itemsize)
 
 
-def _arrays_in_list(source: Any, result: Any) -> list[int]:
+def _arrays_in_list(source: Any, result: object) -> list[int]:
     if isinstance(source, (list, tuple)):
         return [size for item in source for size in _arrays_in_list(item, result)]
     return [_size(source)] if type(source) in JAX_TYPES and not source.is_deleted() else []
 
 
-def _arrays_in_tree(source: Any, result: Any) -> list[int]:
+def _arrays_in_tree(source: Any, result: object) -> list[int]:
     return _arrays_in_list(jax.tree_util.tree_leaves(source), result)
 
 
-def _is_on_host(leaf: Any) -> bool:
+def _is_on_host(leaf: object) -> bool:
     return not isinstance(leaf, (Tracer, *JAX_TYPES))
 
 
-def _host_leaves(source: Any, result: Any) -> list[int]:
+def _host_leaves(source: Any, result: object) -> list[int]:
     pairs = zip(jax.tree_util.tree_leaves(source), jax.tree_util.tree_leaves(result))
     return [_size(after) for before, after in pairs if _is_on_host(before) and type(after) in JAX_TYPES]
 
 
-def _host_value(source: Any, result: Any) -> list[int]:
+def _host_value(source: object, result: Any) -> list[int]:
     if type(result) not in JAX_TYPES or context.is_tracing():
         return []
     return [_size(result)] if all(map(_is_on_host, jax.tree_util.tree_leaves(source))) else []

@@ -150,6 +150,10 @@ class Patches:
             mapping[key] = value
             self._undo.callback(undo)
 
+    def on_stop(self, callback: Callable[[], object]) -> None:
+        """Call `callback` when the feature stops, after undoing the patches that are made from now on."""
+        self._undo.callback(callback)
+
     def after_import(self, module: str, apply: Callable[[], None]) -> None:
         """Make more patches once `module` is imported, without importing it."""
 

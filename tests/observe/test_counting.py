@@ -1,3 +1,7 @@
+import importlib
+import pickle
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -74,3 +78,36 @@ def test_nothing_stays_patched_after_an_error():
     with pytest.raises(KeyError), jaxcompat.count_transfers():
         raise KeyError
     assert (np.asarray, jax.device_put, device_get) == before
+
+
+def test_a_watched_builtin_behaves_as_it_did():
+    table = {np.asarray: "known"}
+    with jaxcompat.count_transfers() as transfers:
+
+        class Holder:
+            convert = np.asarray
+
+        assert Holder().convert(on_cpu()).shape == GRID.shape
+        assert table[np.asarray] == "known" and np.asarray.__name__ == "asarray"
+        pickled = pickle.dumps(np.asarray)
+    assert transfers.device_to_host.calls == 1
+    assert pickle.loads(pickled) is np.asarray and Holder().convert([1, 2]).tolist() == [1, 2]
+
+
+def test_a_module_imported_meanwhile_gets_the_real_functions_back(tmp_path, monkeypatch):
+    (tmp_path / "latecomer.py").write_text(
+        "from numpy import array, asarray as view\nfrom jax import device_put"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with jaxcompat.count_transfers() as transfers:
+        module = importlib.import_module("latecomer")
+        module.view(on_cpu())
+    del sys.modules["latecomer"]
+    assert transfers.device_to_host.calls == 1
+    assert module.view is np.asarray and module.array is np.array and module.device_put is jax.device_put
+
+
+def test_the_report_says_what_it_cannot_see():
+    with jaxcompat.count_transfers() as transfers:
+        jax.jit(abs)(GRID)
+    assert not transfers.sites and str(transfers).splitlines()[-1].startswith("Not seen: NumPy arguments")
