@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import torch
@@ -13,33 +13,67 @@ import torch
 from jaxcompat._arrays import devices
 from jaxcompat._arrays.leaves import Leaves
 from jaxcompat._arrays.narrowing import narrow
+from jaxcompat._arrays.prefixes import convert_by_place
 from jaxcompat._arrays.to_device import from_host, place
 from jaxcompat._base import tally
 from jaxcompat._jax import context, era
 from jaxcompat._jax.host_buffers import ALIGNMENT
-from jaxcompat._jax.types import Array, DType, HostArray, Sharding
+from jaxcompat._jax.types import Array, DType, HostArray, Place, Sharding
 from jaxcompat.torch import _gpus, _views
 from jaxcompat.torch._results import convert_results
 
 Name = Callable[[], str]
 
 
-def from_torch(tree: Any, device: Any = None, copy: bool = True, *, detach: bool = False) -> Any:
-    """Turn every tensor of a pytree into a JAX array that later writes to the tensor do not reach."""
-    where = _gpus.jax_place(device) if isinstance(device, torch.device) else device
-    sharding = None if where is None else devices.resolve(where)
+@overload
+def from_torch(
+    tree: torch.Tensor, device: Place | torch.device | None = None, copy: bool = True, *, detach: bool = False
+) -> Array: ...
+@overload
+def from_torch(tree: object, device: object = None, copy: bool = True, *, detach: bool = False) -> Any: ...
+def from_torch(tree: object, device: object = None, copy: bool = True, *, detach: bool = False) -> Any:
+    """Turn every tensor of a tree into a JAX array that later writes to the tensor do not reach.
 
-    def convert(leaves: Leaves) -> Any:
+    Args:
+        tree: A tensor, or a pytree, dataclass or attrs instance that holds tensors.
+        device: What `to_device` takes as `where`, in which a `torch.device` is a place too. With None, a
+            CUDA tensor stays on its GPU, and a CPU tensor goes to the default device.
+        copy: With False the array shares the tensor's memory, so a write to the tensor does reach it.
+        detach: Whether to accept a tensor that requires grad. No gradient flows back to it.
+
+    Returns:
+        A tree of the same structure. Other leaves pass through.
+
+    Raises:
+        ValueError: A tensor requires grad, a value would wrap or overflow, or memory cannot be shared.
+        TypeError: A tensor is not dense, has no memory of its own, or has a dtype that JAX lacks.
+        PlacementError: The device is absent, or a shape does not fit its sharding.
+
+    Example:
+        >>> import torch
+        >>> from jaxcompat.torch import from_torch
+        >>> tensor = torch.ones(2)
+        >>> array = from_torch(tensor)
+        >>> tensor += 1
+        >>> array.tolist()
+        [1.0, 1.0]
+    """
+
+    def convert(leaves: Leaves, sharding: Sharding | None) -> object:
         for position, leaf in enumerate(leaves.values):
             if isinstance(leaf, torch.Tensor):
                 name = functools.partial(leaves.path, position)
                 dtype = _checked_dtype(leaf, detach, name)
                 leaves.values[position] = (_copy if copy else _share)(leaf.detach(), dtype, sharding, name)
-        convert_results(leaves, convert)
+        convert_results(leaves, lambda fields: convert(fields, sharding))
         return leaves.rebuild()
 
     with context.explicit_put():
-        return convert(Leaves(tree))
+        return convert_by_place(tree, device, convert, (torch.Tensor,), _resolve, "device")
+
+
+def _resolve(place: object, name: str) -> Sharding:
+    return devices.resolve(_gpus.jax_place(place) if isinstance(place, torch.device) else place, name)
 
 
 def _checked_dtype(tensor: torch.Tensor, detach: bool, name: Name) -> DType:

@@ -11,4 +11,6 @@ def convert_results(leaves: Leaves, convert: Callable[[Leaves], object]) -> None
     """Replaces each such tuple with one of the same class, whose fields went through `convert`."""
     for position, leaf in enumerate(leaves.values):
         if type(leaf).__module__ == "torch.return_types":
-            leaves.values[position] = type(leaf)(convert(Leaves(tuple(leaf), leaves.path(position))))
+            leaves.values[position] = type(leaf)(
+                convert(Leaves(tuple(leaf), leaves.path(position), leaves.kinds))
+            )

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Union, overload
 
 import numpy as np
 import torch
 
 from jaxcompat._arrays import blocks
 from jaxcompat._arrays.blocks import Offset
-from jaxcompat._arrays.leaves import Leaves
+from jaxcompat._arrays.leaves import ON_DEVICE, Leaves
 from jaxcompat._arrays.to_host import all_blocks
 from jaxcompat._base import tally
 from jaxcompat._jax import era, keys
@@ -21,14 +21,44 @@ from jaxcompat.torch import _gpus, _views
 from jaxcompat.torch._results import convert_results
 
 Name = Callable[[], str]
+TorchPlace = Union[torch.device, str, int, None]
 _CPU = torch.device("cpu")
 
 
-def to_torch(tree: Any, device: Any = None, copy: bool = True, *, int64: bool = False) -> Any:
-    """Turn every JAX array of a pytree into a tensor that is safe to write to, by exactly one copy."""
+@overload
+def to_torch(
+    tree: Array, device: TorchPlace = None, copy: bool = True, *, int64: bool = False
+) -> torch.Tensor: ...
+@overload
+def to_torch(tree: object, device: TorchPlace = None, copy: bool = True, *, int64: bool = False) -> Any: ...
+def to_torch(tree: object, device: TorchPlace = None, copy: bool = True, *, int64: bool = False) -> Any:
+    """Turn every JAX array of a tree into a tensor that is safe to write to.
+
+    Args:
+        tree: An array, or a pytree, dataclass or attrs instance that holds arrays.
+        device: What `torch.device` takes. With None, an array on a GPU stays there, and others go to the CPU.
+        copy: With False the tensor shares the array's memory, so a write to it changes the array.
+        int64: Whether to widen integers to int64, as torch's losses want their labels.
+
+    Returns:
+        A tree of the same structure. Typed keys give their key data, and refs their present value. Other
+        leaves, NumPy arrays among them, pass through.
+
+    Raises:
+        TypeError: A leaf is a tracer, or has a dtype that torch lacks.
+        ValueError: Memory cannot be shared, or a value does not fit int64.
+        RuntimeError: An array has been deleted or donated.
+        PlacementError: This process holds only part of an array, or the array is unreduced.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxcompat.torch import to_torch
+        >>> to_torch(jnp.arange(3), "cpu", int64=True)
+        tensor([0, 1, 2])
+    """
     wanted = None if device is None else torch.device(device)
 
-    def convert(leaves: Leaves) -> Any:
+    def convert(leaves: Leaves) -> object:
         refs = leaves.read_refs()
         if refs and not copy:
             raise _views.cannot_share(leaves.path(refs[0]), "it is a ref, whose buffer JAX replaces")
@@ -50,7 +80,7 @@ def to_torch(tree: Any, device: Any = None, copy: bool = True, *, int64: bool = 
         convert_results(leaves, convert)
         return leaves.rebuild()
 
-    return convert(Leaves(tree))
+    return convert(Leaves(tree, kinds=ON_DEVICE))
 
 
 def _copy(

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import jaxcompat
 from jaxcompat import testing
 from jaxcompat._jax import context, keys
+from tests.arrays.test_trees import RECORDS, State, Variable
 from tests.support import CPUS, GRID, devices_of, needs_refs, on_cpu, sharded
 
 torch = pytest.importorskip("torch")
@@ -216,3 +217,39 @@ def freed(tensor):
 def test_a_tensor_without_memory_is_refused(attempt, copy):
     with pytest.raises(TypeError, match=r"tree\[0\] is a \w*Tensor with no memory of its own"):
         attempt(lambda tensor: from_torch([tensor], copy=copy))
+
+
+@pytest.mark.filterwarnings("error:jaxcompat cannot go inside")
+@pytest.mark.parametrize("make", RECORDS)
+def test_records_cross_in_both_directions(make):
+    source = make(on_cpu())
+    first, again = to_torch([source, source])
+    assert first is again and type(first) is type(source) and isinstance(first.w, torch.Tensor)
+    testing.assert_same(from_torch(first, "cpu"), source)
+
+
+def test_a_record_with_nothing_to_convert_passes_through():
+    of_tensors, of_arrays = State(torch.ones(2)), State(on_cpu())
+    assert to_torch(of_tensors) is of_tensors and from_torch(of_arrays) is of_arrays
+
+
+def test_a_module_is_named_as_a_holder_of_tensors():
+    with pytest.warns(UserWarning, match=r"tree\['model'\] \(a Linear\)"):
+        from_torch({"model": torch.nn.Linear(2, 2)})
+
+
+def test_from_torch_takes_a_tree_of_places():
+    tree = {"a": torch.ones(2), "b": State(torch.ones(2).max(0), "name")}
+    result = from_torch(tree, {"a": torch.device("cpu"), "b": State("cpu:2")})
+    assert (devices_of(result["a"]), devices_of(result["b"].w.values)) == ({CPUS[0]}, {CPUS[2]})
+    with pytest.raises(ValueError, match=r"`device` has no place for tree\['b'\]"):
+        from_torch(tree, {"a": "cpu"})
+
+
+def test_collate_stacks_records_and_pytrees():
+    samples = [{"s": State(jnp.full(3, index), (Variable(index), None, "a"))} for index in range(2)]
+    batch = collate(samples, int64=True)["s"]
+    assert batch.w.tolist() == [[0] * 3, [1] * 3] and batch.w.dtype == torch.int64
+    assert batch.rest[0].value.tolist() == [0, 1] and batch.rest[1:] == [None, ("a", "a")]
+    with pytest.raises(ValueError, match="the same structure"):
+        collate([State(GRID), State(GRID, GRID)])
