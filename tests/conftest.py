@@ -1,7 +1,7 @@
 import os
 
 os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_force_host_platform_device_count=8"
-# Subprocesses share the GPU with this one.
+# torch shares the GPU with JAX.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 import jax
@@ -26,6 +26,19 @@ def pytest_addoption(parser):
         choices=BACKENDS,
         help="test only this backend, and fail if it is absent",
     )
+    parser.addoption(
+        "--simulate",
+        metavar="BACKEND:DEVICES",
+        choices=[f"{backend}:{count}" for backend in BACKENDS[1:] for count in (1, 2, 4, 8)],
+        help="let a second CPU client play the default backend, as in gpu:1 or tpu:4",
+    )
+
+
+def pytest_configure(config):
+    if choice := config.getoption("simulate"):
+        from tests import simulated_accelerator
+
+        simulated_accelerator.start(choice)
 
 
 def pytest_generate_tests(metafunc):
@@ -34,7 +47,10 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_report_header():
-    return f"jax {jax.__version__}, default backend {jax.default_backend()}"
+    from jaxcompat._jax.context import is_simulated
+
+    note = " (simulated on CPU)" if is_simulated(jax.devices()[0]) else ""
+    return f"jax {jax.__version__}, default backend {jax.default_backend()}{note}"
 
 
 @pytest.fixture(scope="session")
@@ -45,6 +61,16 @@ def backend(request):
         reason = f"{request.param} not run: JAX sees no such device here"
         (pytest.fail if request.config.getoption("backend") else pytest.skip)(reason)
     return request.param
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _keep_workers_on_cpu():
+    """This process has taken the accelerator, so a worker would wait for a TPU's lock or a GPU's memory."""
+    jax.devices()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAX_PLATFORMS", "cpu")
+        patch.setenv("JAX_PLATFORM_NAME", "cpu")
+        yield
 
 
 @pytest.fixture

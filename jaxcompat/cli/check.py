@@ -6,10 +6,13 @@ import argparse
 import importlib.util
 import os
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jaxcompat
 from jaxcompat.cli._table import print_table
+
+if TYPE_CHECKING:
+    from jaxcompat._jax.types import Device
 
 _BACKENDS = ("cpu", "gpu", "tpu")
 _GENERATED_CASES = 60
@@ -31,14 +34,15 @@ def execute(arguments: argparse.Namespace) -> int:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
 
-    from jaxcompat._arrays import devices as _devices
+    from jaxcompat._arrays.devices import devices_on, resolve
+    from jaxcompat._jax.context import is_simulated
 
     jaxcompat.uninstall()
-    found = {backend: _devices.devices_on(backend) for backend in _BACKENDS}
+    found = {backend: devices_on(backend) for backend in _BACKENDS}
     if not any(found.values()):
         raise ValueError("JAX could not start any backend. Check JAX_PLATFORMS and JAX's installation.")
     for backend in arguments.backend or ():
-        _devices.resolve(backend)
+        resolve(backend)
 
     print(f"jaxcompat {jaxcompat.__version__} on JAX {jax.__version__}")
     failures, not_run = [], []
@@ -46,7 +50,10 @@ def execute(arguments: argparse.Namespace) -> int:
         if not devices or backend not in (arguments.backend or _BACKENDS):
             not_run.append(f"{backend}: not run ({'not asked for' if devices else 'JAX sees none here'})")
             continue
-        print(f"\n{backend}: {len(devices)} x {devices[0].device_kind}")
+        kind = "simulated on CPU" if is_simulated(devices[0]) else devices[0].device_kind
+        print(f"\n{backend}: {len(devices)} x {kind}")
+        if is_simulated(devices[0]):
+            not_run.append(f"{backend}: not run on hardware (only simulated)")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             failures += [f"FAILED on {backend}: {failure}" for failure in _check(backend, devices)]
@@ -54,7 +61,7 @@ def execute(arguments: argparse.Namespace) -> int:
     return int(bool(failures))
 
 
-def _check(backend: str, devices: list[Any]) -> list[str]:
+def _check(backend: str, devices: list[Device]) -> list[str]:
     import jax
 
     from jaxcompat._jax import context
