@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
-from typing import Any
 
 from jaxcompat._patching.ledger import Depth, Patches, stop_all
 
@@ -17,19 +16,43 @@ def _apply(patches: Patches) -> None:
 _PATCHES = Patches(Depth.SHIM, _apply)
 
 
-def install() -> AbstractContextManager[Any]:
-    """Make `copy()`, `copy.copy`, `copy.deepcopy` and pickling of JAX's own arrays exact.
+def install() -> AbstractContextManager[object]:
+    """Make `copy()`, `copy.copy`, `copy.deepcopy` and pickling of JAX's own arrays exact, in all threads.
 
-    It starts no backend, and if JAX is not imported yet it waits for that. Calling it again changes
-    nothing. Used in a `with` statement, it undoes this call at the end of the block.
+    It starts no backend, and if JAX is not imported yet it waits for that.
+
+    Returns:
+        A context manager. The shim stays on until every `with install():` block has ended. A call
+        outside a `with` statement holds it on until `uninstall()`.
+
+    Example:
+        >>> import copy, jax.numpy as jnp, jaxcompat
+        >>> with jaxcompat.install():
+        ...     backup = copy.deepcopy({"w": jnp.ones(2)})
     """
     return _PATCHES.start()
 
 
 def uninstall() -> None:
-    """Leave JAX as it was found: undoes `install()` and `legacy.install()`."""
+    """Leave JAX as it was found. This ends every `install()` and `legacy.install()`, whoever holds it.
+
+    Example:
+        >>> import jaxcompat
+        >>> _ = jaxcompat.install()
+        >>> jaxcompat.uninstall()
+        >>> jaxcompat.is_installed()
+        False
+    """
     stop_all(Depth.SHIM, Depth.LEGACY)
 
 
 def is_installed() -> bool:
+    """Whether `install()` is in force, or is waiting for JAX to be imported.
+
+    Example:
+        >>> import jaxcompat
+        >>> with jaxcompat.install():
+        ...     jaxcompat.is_installed()
+        True
+    """
     return _PATCHES.active
