@@ -39,14 +39,27 @@ class _Candidate:
         if fast_paths.executor is None or not all(map(_suits_a_program, avals, places)):
             return
         inputs = [jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=place) for a, place in zip(avals, places)]
-        # A new function each time, so that JAX's caches let the program go when this object goes.
-        copier = jax.jit(lambda arrays: list(map(jax.numpy.copy, arrays)), out_shardings=places)
+        # XLA copies an argument that is returned, and an identity is quick to trace while the caller works.
+        # It is a new function each time, so that JAX's caches let the program go when this object goes.
+        copier = jax.jit(lambda arrays: arrays, out_shardings=places)
         try:
             with context.x64_for(*(aval.dtype for aval in avals)):
                 program = copier.lower(inputs).compile()
             self.copier = fast_paths.executor(program, avals, places, committed)
         except Exception as error:  # arrays on different devices, for one, can have no common program
-            fast_paths.LOG.info("A list of %d arrays gets no compiled copy: %r", len(avals), error)
+            self._give_up(error)
+
+    def copy(self, arrays: list[Array]) -> list[Array] | None:
+        copier = self.copier
+        try:
+            return None if copier is None else copier(arrays)
+        except (RuntimeError, ValueError) as error:  # if the fault is in the arrays, the next route raises it
+            self._give_up(error)
+            return None
+
+    def _give_up(self, error: Exception) -> None:
+        self.copier = None
+        fast_paths.LOG.info("A list of %d arrays gets no compiled copy: %r", len(self.facts[0]), error)
 
 
 def _suits_a_program(aval: Any, sharding: Sharding) -> bool:
@@ -77,4 +90,4 @@ def copy(arrays: list[Array]) -> list[Array] | None:
             compiler = threading.Thread(target=candidate.compile, name=THREAD_NAME, daemon=False)
             with suppress(RuntimeError):  # no thread starts while Python ends
                 compiler.start()
-    return None if candidate.copier is None else candidate.copier(arrays)
+    return candidate.copy(arrays)

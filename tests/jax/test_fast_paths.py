@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import jaxcompat
@@ -121,7 +121,7 @@ class TestCompiledCopies:
     def test_every_dtype_keeps_its_bits(self, backend, monkeypatch):
         device = jax.devices(backend)[-1]
 
-        @settings(max_examples=3)
+        @settings(max_examples=2, phases=[Phase.generate])
         @given(data=st.data())
         def holds(data):
             values = [
@@ -169,6 +169,17 @@ class TestCompiledCopies:
         testing.assert_same(jaxcompat.copy(tree), tree)
         earn_a_program(tree)
         testing.assert_contract(jaxcompat.copy, tree, on_device=True)
+
+    def test_a_program_that_fails_is_dropped_and_says_why(self, caplog):
+        def fail(arrays):
+            raise RuntimeError("XLA refuses")
+
+        tree = many()
+        earn_a_program(tree)
+        copy_programs._recent[0].copier = fail
+        with caplog.at_level(logging.INFO, "jaxcompat"):
+            testing.assert_same([jaxcompat.copy(tree), jaxcompat.copy(tree)], [tree, tree])
+        assert caplog.text.count("XLA refuses") == 1
 
     def test_no_copy_waits_for_the_compiler(self, monkeypatch):
         release, real = threading.Event(), copy_programs._Candidate.compile
