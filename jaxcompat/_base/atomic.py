@@ -4,25 +4,33 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import stat
-import threading
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-_SLOW_TO_FREE = 16 << 20
+_OWN_DESCRIPTORS = ("/dev/fd", "/proc/self/fd", "/proc/thread-self/fd")
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place and mode of `path` if the block succeeds. Symlinks are followed."""
+def replacing(path: str | os.PathLike[str], sync: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place and mode of `path` if the block succeeds. Symlinks are followed.
+
+    With `sync` the data is on the disk before the name changes, and the name is before this returns.
+    A pipe, a device or an open descriptor such as /dev/stdout is written to, not replaced.
+    """
     try:
         old: os.stat_result | None = os.stat(path)
     except FileNotFoundError:
         old = None
-    if old is not None and not stat.S_ISREG(old.st_mode):
-        # A pipe or a device must be written to, not replaced. A folder fails here.
-        with open(path, "wb") as file:
+    descriptor = None if old is None else _descriptor_named(os.path.abspath(os.fsdecode(path)))
+    if descriptor is not None or (old is not None and not stat.S_ISREG(old.st_mode)):
+        if descriptor == 1 and sys.stdout is not None:
+            sys.stdout.flush()
+        # Opening a descriptor's file anew would empty it, and lose its position. A folder fails here.
+        with open(path if descriptor is None else os.dup(descriptor), "wb") as file:
             yield file
         return
     if old is not None and not os.access(path, os.W_OK):
@@ -42,34 +50,31 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 with suppress(OSError):
                     os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
             yield file
+            file.flush()
+            if sync:
+                _sync(file.fileno())
             if unnamed is not None:
-                file.flush()
                 # src_dir_fd is ignored for an absolute path, but makes Python follow the link.
                 os.link(f"/proc/self/fd/{unnamed}", scratch, src_dir_fd=unnamed)
-        is_large = old is not None and old.st_size >= _SLOW_TO_FREE
-        # A file system with unnamed files is local. NFS would leave litter for a file that is still open.
-        with _freed_later(target) if is_large and unnamed is not None else nullcontext():
-            os.replace(scratch, target)
+        os.replace(scratch, target)
     except BaseException:
         with suppress(OSError):
             os.unlink(scratch)
         raise
+    if sync:
+        _sync_folder(folder)
 
 
-@contextmanager
-def _freed_later(path: str) -> Iterator[None]:
-    """Freeing a large file can take longer than writing one. Its last holder pays, so a thread holds it."""
-    held = None
-    with suppress(OSError):
-        held = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    try:
-        yield
-    finally:
-        if held is not None:
-            try:
-                threading.Thread(target=os.close, args=(held,)).start()
-            except RuntimeError:  # Python is shutting down
-                os.close(held)
+def _descriptor_named(path: str) -> int | None:
+    """The number of this process's open file that an existing path stands for, through any links."""
+    while True:
+        folder, name = os.path.split(path)
+        folder = os.path.realpath(folder)
+        if re.fullmatch(r"\d+", name) and folder in map(os.path.realpath, _OWN_DESCRIPTORS):
+            return int(name)
+        if not os.path.islink(path):
+            return None
+        path = os.path.join(folder, os.readlink(path))
 
 
 def _open_unnamed(folder: str) -> int | None:
@@ -78,3 +83,27 @@ def _open_unnamed(folder: str) -> int | None:
         with suppress(OSError):
             return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
     return None
+
+
+def _sync(descriptor: int) -> None:
+    try:
+        if sys.platform == "darwin":  # its fsync stops at the drive's own cache
+            import fcntl
+
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        os.fsync(descriptor)
+    except OSError as error:
+        # Some network and FUSE file systems have no such call. Any other error means lost data.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
+
+
+def _sync_folder(folder: str) -> None:
+    # Windows cannot open a folder, and nor can a user who may write to it but not list it.
+    with suppress(PermissionError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            _sync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import functools
 import math
-import pickle
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
-
-import jax
-import numpy as np
 
 from jaxcompat._arrays import blocks
 from jaxcompat._arrays.blocks import Offset, Shape
+from jaxcompat._base import paths
 from jaxcompat._base.placement import AXIS_TYPES, KINDS, Placement, axes_of
 from jaxcompat._jax import dtypes
-from jaxcompat._jax.host_buffers import Host
+from jaxcompat._jax.types import DType
+from jaxcompat._pickling.errors import damaged, lacking, newer_format
 
-VERSION = 1
+VERSION = 2
 PLACED = ("device", "mesh", "spec", "sharding")
 _MAX_DIMENSIONS = 64
-_ndarray: Any = np.ndarray
+_LONGEST_TEXT = 1000
+Fields = dict[str, Any]
 
 
 class Origin(NamedTuple):
@@ -46,10 +44,18 @@ class Record(NamedTuple):
     committed: bool = False
     key_impl: str | None = None
     origin: Origin | None = None
+    # Whether an uncommitted array was on another backend than its process's default one.
+    off_default: bool = False
+    # Where the array is in the loaded object, such as "['params']['w']". It is not stored.
+    path: str = ""
 
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * (dtypes.itemsize(self.dtype) or 0)
+
+    @property
+    def block_nbytes(self) -> int:
+        return math.prod(self.block_shape) * (dtypes.itemsize(self.dtype) or 0)
 
     @property
     def is_whole(self) -> bool:
@@ -60,47 +66,16 @@ class Record(NamedTuple):
         return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
 
 
-class Stored:
-    """A record with the bytes of its blocks."""
-
-    __slots__ = ("payloads", "record")
-
-    def __init__(self, record: Record, payloads: Sequence[Any]) -> None:
-        self.record, self.payloads = record, payloads
-
-    def blocks(self) -> dict[Offset, Host]:
-        view = block_viewer(self.record.dtype, self.record.block_shape)
-        return dict(zip(self.record.offsets, map(view, self.payloads)))
-
-    def joined(self) -> Host:
-        record = self.record
-        return blocks.join(record.shape, host_dtype(record.dtype), record.block_shape, self.blocks())
-
-
-def block_viewer(dtype: str, shape: Shape) -> Callable[[Any], Host]:
-    """A function from a payload to its values."""
-    view = functools.partial(_ndarray, shape, host_dtype(dtype))
-    return view if sys.byteorder == "little" else lambda payload: view(payload).byteswap()
-
-
 def whole_record(shape: Shape, dtype: str, weak_type: bool = False) -> Record:
     """For an array that comes in one block and has no placement."""
     return Record(shape, dtype, shape, ((0,) * len(shape),) if math.prod(shape) else (), weak_type=weak_type)
 
 
-def host_dtype(name: str) -> Any:
-    dtype = dtypes.by_name(name)
+def host_dtype(name: str) -> DType:
+    dtype: DType | None = dtypes.by_name(name)
     if dtype is None:
         raise lacking(f"dtype {name}", "Upgrade JAX.")
     return dtype
-
-
-def lacking(feature: str, remedy: str) -> pickle.UnpicklingError:
-    return pickle.UnpicklingError(f"The data holds {feature}, which JAX {jax.__version__} lacks. {remedy}")
-
-
-def damaged(problem: str) -> pickle.UnpicklingError:
-    return pickle.UnpicklingError(f"The data is damaged or inconsistent: {problem}. Use another copy of it.")
 
 
 def _without_defaults(value: Any) -> dict[str, Any]:
@@ -110,12 +85,15 @@ def _without_defaults(value: Any) -> dict[str, Any]:
     }
 
 
-def encode_placed(what: str, placement: Placement) -> dict[str, Any]:
-    return {"version": VERSION, "type": what, "placement": _without_defaults(placement)}
+def encode_placed(what: str, placement: Placement) -> Fields:
+    return {"version": 1, "type": what, "placement": _without_defaults(placement)}
 
 
-def encode(record: Record) -> dict[str, Any]:
+def encode(record: Record, numbered: bool = False) -> Fields:
+    """With the lowest version that can tell it. A `numbered` record's payloads are in a container."""
     fields = {**_without_defaults(record), **encode_placed("array", record.placement)}
+    if numbered or record.off_default:
+        fields["version"] = 2
     if record.origin is not None:
         fields["origin"] = record.origin._asdict()
     return fields
@@ -125,11 +103,11 @@ Check = Callable[[Any], bool]
 
 
 def _count(value: Any) -> bool:
-    return type(value) is int and 0 <= value < 2**62
+    return type(value) is int and 0 <= value < 2**60
 
 
 def _text(value: Any) -> bool:
-    return type(value) is str
+    return type(value) is str and len(value) <= _LONGEST_TEXT
 
 
 def _flag(value: Any) -> bool:
@@ -137,21 +115,26 @@ def _flag(value: Any) -> bool:
 
 
 def _axis(value: Any) -> bool:
-    return type(value) in (str, int)
+    return _text(value) or (type(value) is int and abs(value) < 2**60)
 
 
 def _tuple_of(check: Check) -> Check:
     return lambda value: type(value) is tuple and all(map(check, value))
 
 
+def _shape(value: Any) -> bool:
+    return _counts(value) and len(value) <= _MAX_DIMENSIONS
+
+
 _counts, _axes = _tuple_of(_count), _tuple_of(_axis)
 _CHECKS: dict[str, Check] = {
-    **dict.fromkeys(("shape", "block_shape", "device_ids", "mesh_shape", "unstacked", "assignment"), _counts),
+    **dict.fromkeys(("shape", "block_shape", "mesh_shape", "unstacked"), _shape),
+    **dict.fromkeys(("device_ids", "assignment"), _counts),
     **dict.fromkeys(("dtype", "key_impl", "platform", "memory_kind", "job"), _text),
     **dict.fromkeys(("process_index", "process_count", "serial"), _count),
     **dict.fromkeys(("axis_names", "reduced", "unreduced"), _axes),
-    **dict.fromkeys(("weak_type", "committed"), _flag),
-    "offsets": _tuple_of(_counts),
+    **dict.fromkeys(("weak_type", "committed", "off_default"), _flag),
+    "offsets": _tuple_of(_shape),
     "kind": lambda value: _text(value) and value in KINDS,
     "axis_types": _tuple_of(lambda value: _text(value) and value in AXIS_TYPES),
     "spec": _tuple_of(lambda entry: entry is None or _axis(entry) or _axes(entry)),
@@ -164,8 +147,8 @@ def _typed(kind: Any, fields: Any) -> Any:
     if type(fields) is not dict:
         raise damaged(f"a {kind.__name__.lower()} is not a dict")
     for name, value in fields.items():
-        if name not in kind._fields or not _CHECKS[name](value):
-            raise damaged(f"a record has a bad field {name!r}")
+        if name not in kind._fields or name not in _CHECKS or not _CHECKS[name](value):
+            raise damaged(f"a record has a bad field {paths.short_repr(name)}")
     for name in kind._fields:
         if name not in fields and name not in kind._field_defaults:
             raise damaged(f"a record lacks the field {name!r}")
@@ -178,10 +161,7 @@ def decode(fields: Any) -> tuple[str, Any]:
     if type(version) is not int or version < 1:
         raise damaged("a record has no format version")
     if version > VERSION:
-        raise pickle.UnpicklingError(
-            f"The data has format version {version}, and this jaxcompat reads up to {VERSION}. "
-            "Upgrade jaxcompat."
-        )
+        raise newer_format(min(version, 2**60), VERSION)
     what, placement = fields.get("type"), _typed(Placement, fields.get("placement"))
     if not _text(what) or what not in ("array", *PLACED):
         raise damaged("a record has an unknown type")
@@ -234,7 +214,7 @@ def check_record(record: Record) -> None:
     itemsize = dtypes.itemsize(record.dtype)
     if itemsize is None:
         raise damaged(f"{record.dtype[:40]!r} is not a dtype")
-    _require(len(block) == len(shape) <= _MAX_DIMENSIONS, "a block has the wrong number of dimensions")
+    _require(len(block) == len(shape), "a block has the wrong number of dimensions")
     _require(math.prod(filter(None, shape)) * itemsize < 2**62, f"no array can have the shape {shape}")
     tiles = placement.tiles()
     fits = len(tiles) <= len(shape) and not any(size % count for size, count in zip(shape, tiles))
@@ -252,26 +232,3 @@ def check_record(record: Record) -> None:
         _require(on_grid and len(offset) == len(shape), f"no block can start at {offset}")
     _require(len(set(record.offsets)) == len(record.offsets), "a block is stored twice")
     _require(record.is_whole or record.origin, f"blocks of a {record.title} array are missing")
-
-
-def payload_sizes(record: Record) -> list[int]:
-    return [math.prod(record.block_shape) * (dtypes.itemsize(record.dtype) or 0)] * len(record.offsets)
-
-
-def checked_payloads(record: Record, sizes: list[int], payloads: Sequence[Any]) -> Sequence[Any]:
-    """The payloads as flat bytes, if they have the `sizes` that `payload_sizes` gave."""
-    try:
-        flat = [payload if type(payload) in _FLAT else memoryview(payload).cast("B") for payload in payloads]
-    except (TypeError, ValueError):
-        raise damaged(f"the data of a {record.title} array is not contiguous bytes") from None
-    if list(map(len, flat)) != sizes:
-        found = sum(map(len, flat))
-        raise damaged(f"a {record.title} array needs {sum(sizes)} bytes in {len(sizes)} blocks, not {found}")
-    return flat
-
-
-class OwnedBytes(_ndarray):  # type: ignore[misc]
-    """Aligned bytes that the reader made for one payload, so that an array may keep them."""
-
-
-_FLAT = (bytes, bytearray, OwnedBytes)

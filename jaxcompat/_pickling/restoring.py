@@ -1,29 +1,34 @@
-"""Turn records back into arrays, on the devices that they came from or the nearest that exist."""
+"""Turn records back into arrays."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, Optional, Union
 
-import jax
-
-from jaxcompat._arrays import blocks
+from jaxcompat._arrays import blocks, narrowing
 from jaxcompat._arrays import devices as _devices
-from jaxcompat._arrays.narrowing import narrow
-from jaxcompat._base import events
+from jaxcompat._base import events, paths, tally
 from jaxcompat._base.callers import warn_user
-from jaxcompat._base.errors import PlacementError, PlacementWarning
-from jaxcompat._base.placement import Placement, device_names
+from jaxcompat._base.errors import PlacementError
+from jaxcompat._base.placement import Placement
 from jaxcompat._jax import context, dtypes, era, keys
-from jaxcompat._jax.host_buffers import as_bytes
-from jaxcompat._pickling import record as records
-from jaxcompat._pickling import tokens
-from jaxcompat._pickling.record import OwnedBytes, Record, Stored, damaged, lacking
+from jaxcompat._jax.host_buffers import LARGE
+from jaxcompat._jax.interface import Builder
+from jaxcompat._jax.types import DType, HostArray, Place
+from jaxcompat._pickling import casting, tokens
+from jaxcompat._pickling.errors import damaged, lacking
+from jaxcompat._pickling.placing import Home, OnMissing, Placer, only_a_part
+from jaxcompat._pickling.receiving import Maker, Receiver
+from jaxcompat._pickling.record import Record
+from jaxcompat._pickling.stored import Cast, Stored, viewer
+from jaxcompat._pickling.streams.payloads import Block, Payload
 
 LOAD_TOKEN = tokens.EXACT
-# Makes one record's value from its payloads.
-Maker = Callable[[Sequence[Any]], Any]
+# What `to=` takes.
+To = Union[Place, Callable[[Record], Optional[Place]], None]
+# None stands for the saved placement.
+Target = Union[Home, Literal["host"], None]
 _X64_ADVICE = "JAX narrows it at its first use, since x64 is off. Enable jax_enable_x64 to compute with it."
 
 
@@ -35,8 +40,8 @@ def _restore(fields: Any, token: Any = None, *payloads: Any) -> Any:
         token[Restorer] = Restorer(narrow="narrow" in token)
     restorer = token[Restorer]
     with context.explicit_put():
-        result = restorer.restore(fields, None, *payloads)
-    restorer.warn_once()
+        result = restorer.restore(fields, token, *payloads)
+    restorer.placer.warn_once()
     events.report("unpickle")
     return result
 
@@ -44,192 +49,128 @@ def _restore(fields: Any, token: Any = None, *payloads: Any) -> Any:
 _restore.__module__ = "jaxcompat"
 
 
-class Receiver:
-    """Checks the records of one load, and hands each on."""
-
-    def __init__(self) -> None:
-        self._seen: dict[int, tuple[Any, Record, list[int], Maker]] = {}
-
-    def restore(self, fields: Any, token: Any = None, *payloads: Any) -> Any:
-        # `dump` writes equal records once, so most arrays of a model find theirs here.
-        seen = self._seen.get(id(fields))
-        if seen is None:
-            what, record = records.decode(fields)
-            if what != "array":
-                return self.placed(what, record)
-            sizes = records.payload_sizes(record)
-            records.checked_payloads(record, sizes, payloads)
-            seen = self._seen[id(fields)] = (fields, record, sizes, self.maker(record))
-        _, record, sizes, make = seen
-        if len(payloads) == 1 and type(payloads[0]) is bytes and [len(payloads[0])] == sizes:
-            return make(payloads)
-        return make(records.checked_payloads(record, sizes, payloads))
-
-    def maker(self, record: Record) -> Maker:
-        raise NotImplementedError
-
-    def placed(self, what: str, placement: Placement) -> Any:
-        raise NotImplementedError
-
-    def key(self, data: Any, impl: str) -> Any:
-        """A key that stock JAX saved, around data that this receiver has already made."""
-        raise NotImplementedError
-
-
 class Restorer(Receiver):
-    def __init__(self, to: Any = None, on_missing: str = "warn", narrow: bool = False) -> None:
+    """Makes the arrays of one load. With `narrow` it treats 64-bit ones as stock JAX does."""
+
+    def __init__(self, to: To = None, on_missing: OnMissing = "warn", narrow: bool = False) -> None:
         super().__init__()
-        self._narrow = narrow
-        # The first 64-bit array that was made while x64 is off.
-        self.wide: Record | None = None
-        if on_missing not in ("warn", "raise"):
-            raise ValueError(f"on_missing must be 'warn' or 'raise', not {on_missing!r}.")
-        self._choose = to if callable(to) and not isinstance(to, era.Device) else None
+        self.placer, self._narrow = Placer(on_missing), narrow
+        # Devices and meshes can be called too, but are never meant as functions.
+        self._choose: Any = to if callable(to) and not _devices.is_place(to) else None
         self._target = None if self._choose else _target(to)
-        self._on_missing = on_missing
-        self._missing: dict[str, None] = {}
-        self._homes: dict[tuple[Placement, Any], Any] = {}
-        self._warned = False
-        # An error of the caller's or the machine's, which the reader must not blame on the file.
-        self.failure: BaseException | None = None
+        # For a `to=` function, the path of each array by its number in the file.
+        self.paths: Mapping[int, str] = {}
+        self._makers: dict[Record, Maker] = {}
+        # The first 64-bit array that was made while x64 is off.
+        self._wide: Record | None = None
+
+    @property
+    def needs_paths(self) -> bool:
+        return self._choose is not None
+
+    def target(self, record: Record) -> Target:
+        """Where `to=` sends an array."""
+        try:
+            return _target(self._choose(record)) if self._choose else self._target
+        except Exception as error:
+            self.failure = error
+            raise
 
     def maker(self, record: Record) -> Maker:
         if self._choose is None:
-            return self._maker_for(record, self._target)
+            if record not in self._makers:
+                self._makers[record] = self.maker_for(record, self._target)
+            return self._makers[record]
 
-        def make(payloads: Sequence[Any]) -> Any:
-            assert self._choose is not None
-            try:
-                target = _target(self._choose(record))
-            except Exception as error:
-                self.failure = error
-                raise
-            return self._maker_for(record, target)(payloads)
+        def make(payloads: Sequence[Block]) -> Any:
+            named = record._replace(path=self.paths.get(next(self._numbers), ""))
+            return self.maker_for(named, self.target(named))(payloads)
 
         return make
 
-    def _maker_for(self, record: Record, target: Any) -> Maker:
+    def maker_for(self, record: Record, target: Target, dtype: DType | None = None) -> Maker:
+        """Makes arrays of this record at `target`, cast to `dtype` if that is given."""
+        saved = dtypes.by_name(record.dtype)
+        cast = None
+        if dtype is not None and dtype.name != record.dtype:
+            cast = functools.partial(casting.cast, dtype, record.path or f"A {record.title} array")
         if isinstance(target, str):
-            _require_whole(record)
-            return functools.partial(_to_host, record)
-        exact = self._exact_maker(record, target)
-        if context.x64_is_on() or not context.is_wide(dtypes.by_name(record.dtype)):
+            if not record.is_whole:
+                raise only_a_part(record)
+            return lambda payloads: Stored(record, payloads).joined(cast)
+        result = dtype if cast else saved
+        if result is None or not dtypes.on_device(result.name):
+            raise lacking(f"dtype {record.dtype}", "Upgrade JAX, or load with to='host'.")
+        exact = self._on_device(record, target, result, cast, record.weak_type and not cast)
+        if context.x64_is_on() or not context.is_wide(result):
             return exact
-        self.wide = self.wide or record
+        self._wide = self._wide or record._replace(dtype=result.name)
         # Processes could disagree on whether their parts fit.
         return self._narrowing(record, exact) if self._narrow and not record.origin else exact
 
     def _narrowing(self, record: Record, exact: Maker) -> Maker:
         """Narrows a 64-bit array as JAX does, unless an integer would wrap or a float overflow."""
         dtype = context.canonical_dtype(record.dtype)
-        narrowed = self._exact_maker(record._replace(dtype=dtype.name), None)
+        cast = functools.partial(casting.cast, dtype, record.title)
+        narrowed = self._on_device(record, None, dtype, cast, record.weak_type)
 
-        def make(payloads: Sequence[Any]) -> Any:
+        def make(payloads: Sequence[Block]) -> Any:
+            payloads = [block.take().data if isinstance(block, Payload) else block for block in payloads]
             try:
-                saved = Stored(record, payloads).blocks().values()
-                pieces = [as_bytes(narrow(block, dtype, lambda: record.title)) for block in saved]
+                return narrowed(payloads)
             except ValueError:
                 message = f"An unpickled array stays {record.dtype}, as its values do not fit {dtype.name}."
                 warn_user(f"{message} {_X64_ADVICE}", UserWarning)
                 return exact(payloads)
-            return narrowed(pieces)
 
         return make
 
-    def _exact_maker(self, record: Record, target: Any) -> Maker:
-        if not dtypes.on_device(record.dtype):
-            raise lacking(f"dtype {record.dtype}", "Upgrade JAX, or load with to='host'.")
+    def _on_device(
+        self, record: Record, home: Home | None, dtype: DType, cast: Cast | None, weak_type: bool
+    ) -> Maker:
         impl = record.key_impl and known_impl(record.key_impl, record.shape)
-        sharding, committed = self._saved_sharding(record) if target is None else (target, True)
+        sharding, committed = home or self.placer.home(record)
         try:
-            builder = era.builder(
-                record.shape, dtypes.by_name(record.dtype), record.weak_type, sharding, committed
-            )
+            builder = era.builder(record.shape, dtype, weak_type, sharding, committed)
         except (ValueError, IndexError, AssertionError) as error:
             raise PlacementError(
-                f"A {record.title} array does not fit {sharding}: {error} "
-                "Give `to=` a function that chooses a placement for each array."
+                paths.printable(
+                    f"{record.path or 'A'} {record.title} array does not fit {sharding}: {error} "
+                )
+                + "Give `to=` a function that chooses a placement for each array."
             ) from None
-        make = _to_device(record, builder)
+        if narrowing.has_short_range(builder.platform, dtype):
+            cast = functools.partial(self._within_range, record, builder.platform, cast)
+        make = _maker(record, builder, cast)
         return (lambda payloads: keys.wrap(impl, make(payloads))) if impl else make
 
-    def _saved_sharding(self, record: Record) -> tuple[Any, bool]:
-        placement = record.placement
-        if not record.committed and not placement.has_mesh:
-            chosen = context.chosen_device()
-            if (placement, chosen) not in self._homes:
-                device = chosen or (_devices.find_saved(placement, True) or [_devices.default_device()])[0]
-                self._homes[placement, chosen] = era.single(device)
-            return self._homes[placement, chosen], False
-        origin = record.origin
-        spans = origin is not None and origin.process_count == jax.process_count()
-        if not record.is_whole and not (spans and _devices.find_saved(placement, local=False)):
-            _require_whole(record)
-        located = self._locate(placement, not spans, quiet=not record.committed)
-        if located is None:
-            return era.single(_devices.default_device()), False
-        return era.build_sharding(located[0], located[1], len(record.shape)), record.committed
-
-    def _locate(self, placement: Placement, local: bool, quiet: bool = False) -> Any:
-        """(placement, devices), exact if possible, else a mesh of the same shape, else None."""
-        devices = _devices.find_saved(placement, local) if placement.device_ids else None
-        if devices is None:
-            if not quiet and placement.device_ids:
-                self._miss(device_names(placement.platform, placement.device_ids))
-            devices = _devices.find_substitutes(placement) if placement.has_mesh else None
-        if devices is None:
-            return None
-        own = [device for device in devices if device.process_index == jax.process_index()]
-        if placement.memory_kind and own and placement.memory_kind not in era.memory_kinds(own[0]):
-            self._miss(f"{placement.memory_kind} memory")
-            placement = placement._replace(memory_kind=None)
-        return placement, devices
+    def _within_range(self, record: Record, platform: str, cast: Cast | None, values: HostArray) -> HostArray:
+        values = cast(values) if cast else values
+        try:
+            narrowing.check_range(values, platform, lambda: record.path or f"A saved {record.title} array")
+        except ValueError as error:
+            self.failure = error
+            raise
+        return values
 
     def placed(self, what: str, placement: Placement) -> Any:
-        try:
-            return self._placed(what, placement)
-        except PlacementError:
-            raise
-        except (ValueError, TypeError, AssertionError) as error:
-            raise damaged(f"JAX refuses a saved {what} ({error})") from error
-
-    def _placed(self, what: str, placement: Placement) -> Any:
-        if what == "spec":
-            return era.build_placed(what, placement, [])
-        located = self._locate(placement, local=False)
-        if located is None:
-            # A mesh of one device keeps the axis names, so that specs still apply.
-            kind, ones = "named" if placement.has_mesh else "single", (1,) * len(placement.mesh_shape)
-            shrunk = placement._replace(kind=kind, mesh_shape=ones, memory_kind=None, assignment=())
-            located = shrunk, [_devices.default_device()]
-        return located[1][0] if what == "device" else era.build_placed(what, *located)
+        return self.placer.placed(what, placement)
 
     def key(self, data: Any, impl: str) -> Any:
         return keys.wrap(known_impl(impl, data.shape), data) if type(data) in era.ARRAY_TYPES else data
 
-    def _miss(self, saved: str) -> None:
-        self._missing[saved] = None
-        if self._on_missing == "raise":
-            raise PlacementError(f"{self._problem()} Pass to= to choose a place, or on_missing='warn'.")
-
-    def _problem(self) -> str:
-        return f"The data was saved on {'; '.join(self._missing)}. Devices present: {_devices.present()}."
-
-    def warn_if_wide(self) -> None:
-        if self.wide is not None:
-            message = f"The data holds 64-bit arrays, such as a {self.wide.title}, which loads exactly."
+    def warn(self) -> None:
+        """Gives a load's warnings, one of each kind."""
+        self.placer.warn_once()
+        if self._wide is not None:
+            message = f"The data holds 64-bit arrays, such as a {self._wide.title}, which loads exactly."
             warn_user(f"{message} {_X64_ADVICE}", UserWarning)
 
-    def warn_once(self) -> None:
-        if self._missing and not self._warned:
-            self._warned = True
-            advice = "The values are whole, on other devices. Use jaxcompat.load(..., to=) to choose a place."
-            warn_user(f"{self._problem()} {advice}", PlacementWarning)
 
-
-def _target(to: Any) -> Any:
-    """None, "host" or a sharding."""
-    return to if to is None or (isinstance(to, str) and to == "host") else _devices.resolve(to)
+def _target(to: Any) -> Target:
+    if to is None:
+        return None
+    return "host" if isinstance(to, str) and to == "host" else Home(_devices.resolve(to), True)
 
 
 def known_impl(name: str, shape: tuple[int, ...]) -> Any:
@@ -242,38 +183,39 @@ def known_impl(name: str, shape: tuple[int, ...]) -> Any:
     return impl
 
 
-def _require_whole(record: Record) -> None:
-    if record.origin is not None and not record.is_whole:
-        raise PlacementError(
-            f"The data holds only the part of a {record.title} array that process "
-            f"{record.origin.process_index} of {record.origin.process_count} had, on {record.placement}. "
-            f"This is process {jax.process_index()} of {jax.process_count()}, with {_devices.present()}. "
-            "Load each process's own file on the same topology, or join all the files with "
-            "`jaxcompat convert FILE... OUT`."
-        )
-
-
-def _to_host(record: Record, payloads: Sequence[Any]) -> Any:
-    stored = Stored(record, payloads)
-    if [type(payload) for payload in payloads] == [OwnedBytes]:
-        return next(iter(stored.blocks().values()))
-    return stored.joined()
-
-
-def _to_device(record: Record, builder: Any) -> Maker:
-    wanted = [blocks.bounds(index, record.shape) for index in builder.indices]
-    if not all(shape == record.block_shape and offset in record.offsets for offset, shape in wanted):
-        _require_whole(record)
-        return lambda payloads: blocks.put_whole(builder, _to_host(record, payloads), owned=True)
-
+def _maker(record: Record, builder: Builder, cast: Cast | None) -> Maker:
+    boxes = [blocks.bounds(index, record.shape) for index in builder.indices]
     # pmap's buffers lack the mapped dimension.
-    index = (*builder.indices[0], *[slice(None)] * len(record.shape))
-    shape = tuple(size for size, part in zip(record.block_shape, index) if isinstance(part, slice))
-    positions = [record.offsets.index(offset) for offset, _ in wanted]
-    view = records.block_viewer(record.dtype, shape)
+    index = (*(builder.indices[0] if boxes else ()), *[slice(None)] * len(record.shape))
+    shape = tuple(size for size, part in zip(boxes[0][1] if boxes else (), index) if isinstance(part, slice))
+    positions = {(offset, record.block_shape): position for position, offset in enumerate(record.offsets)}
 
-    def make(payloads: Sequence[Any]) -> Any:
-        pieces = [view(payloads[position]) for position in positions]
-        return blocks.put(builder, pieces, type(payloads[0]) is OwnedBytes)
+    def recut(payloads: Sequence[Block]) -> Any:
+        stored = Stored(record, payloads)
+        if not stored.covers(boxes):
+            raise only_a_part(record)
+        return _put(builder, [piece.reshape(shape) for piece in stored.cut(boxes, cast)], owned=True)
+
+    if cast or not boxes or not all(box in positions for box in boxes):
+        return recut
+    order, view = [positions[box] for box in boxes], viewer(record.dtype, shape)
+    is_single = len(order) == len(record.offsets) == 1
+
+    def make(payloads: Sequence[Block]) -> Any:
+        if is_single and type(payloads[0]) is bytes and not tally.counters:
+            return builder([view(payloads[0])], False)
+        found = {position: payloads[position] for position in order}
+        owned = all(isinstance(block, Payload) for block in found.values())
+        pieces = {
+            at: view(block.take() if isinstance(block, Payload) else block) for at, block in found.items()
+        }
+        return _put(builder, [pieces[position] for position in order], owned)
 
     return make
+
+
+def _put(builder: Builder, pieces: list[HostArray], owned: bool) -> Any:
+    """Large pieces that a load has read become the array. XLA copies others, and donation reuses those."""
+    if tally.counters:
+        tally.note(tally.TO_DEVICE, sum(piece.nbytes for piece in pieces))
+    return builder(pieces, owned and bool(pieces) and pieces[0].nbytes >= LARGE)

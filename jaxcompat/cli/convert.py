@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import os
 import pickle
+import sys
+from contextlib import ExitStack
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,18 +14,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "files", nargs="+", metavar="FILE", help="one file, or one from each process of a job"
     )
     parser.add_argument("out", metavar="OUT", help="compressed if it ends in .gz")
+    parser.add_argument("--portable", action="store_true", help="write a file that NumPy alone reads")
     parser.add_argument(
-        "--portable", action="store_true", help="write NumPy arrays, which need no JAX to read"
-    )
-    parser.add_argument(
-        "--trust-order", action="store_true", help="join files of processes that did not pickle in step"
+        "--trust-order",
+        action="store_true",
+        help="join files of processes that did not pickle in step, or whose other values differ",
     )
 
 
 def execute(arguments: argparse.Namespace) -> int:
     import jax  # noqa: F401  (before our modules, for patches that wait for it)
 
-    from jaxcompat._pickling import dumping, inert, joining
+    from jaxcompat._pickling import joining, reading, writing
+    from jaxcompat._pickling.streams import sink, source
 
     out = arguments.out
     if os.path.exists(out):
@@ -32,17 +35,19 @@ def execute(arguments: argparse.Namespace) -> int:
         # `convert part*.pkl` without an OUT would otherwise replace the last part.
         if joining.is_part(out):
             raise ValueError(f"{out} is one process's file. Name a new file as the last argument.")
-    trees = {}
-    for path in arguments.files:
-        try:
-            trees[path] = inert.read(path)
-        except pickle.UnpicklingError as error:
-            raise pickle.UnpicklingError(f"{path}: {error}") from error
-    tree = joining.join(trees, arguments.trust_order)
-    with dumping.writing(out) as sink:
-        try:
-            inert.Writer(sink, tree, arguments.portable).dump(tree)
-        except RecursionError:
-            raise ValueError("The data is nested too deeply to convert. Load and dump it instead.") from None
-    print(f"Wrote {out}")
+    with ExitStack() as stack:
+        files = {}
+        for path in arguments.files:
+            try:
+                files[path] = reading.read_inert(
+                    stack.enter_context(source.reading(path, True, limited=True))
+                )
+            except pickle.UnpicklingError as error:
+                raise pickle.UnpicklingError(f"{path}: {error}") from error
+        contents = joining.join(files, arguments.trust_order)
+        with sink.writing(out, sync=True) as opened:
+            writing.rewrite(opened, contents, arguments.portable)
+    # The result itself may be going to standard output.
+    is_piped = os.path.exists("/dev/stdout") and os.path.samefile(out, "/dev/stdout")
+    print(f"Wrote {out}", file=sys.stderr if is_piped else sys.stdout)
     return 0

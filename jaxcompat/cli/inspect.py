@@ -1,63 +1,104 @@
-"""List the arrays in a pickle without running its code."""
+"""List the arrays and classes in a pickle without running its code."""
 
 from __future__ import annotations
 
 import argparse
-from typing import Any
+import json
+from typing import TYPE_CHECKING, Any
 
+from jaxcompat._base import paths
 from jaxcompat.cli._table import print_table
+
+if TYPE_CHECKING:
+    from jaxcompat._pickling.readers.inert import Inert
+    from jaxcompat._pickling.record import Record
+
+# One array, as the JSON output has it.
+Entry = dict[str, Any]
+_MOST_DEVICES_NAMED = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="written by jaxcompat or stock pickle, plain or gzipped")
+    parser.add_argument(
+        "file", metavar="FILE", help="written by jaxcompat or stock pickle, plain or compressed"
+    )
+    parser.add_argument("--output-format", choices=("text", "json"), default="text")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     import jax  # noqa: F401  (before our modules, for patches that wait for it)
-    import numpy as np
 
-    from jaxcompat._base import paths
-    from jaxcompat._pickling import inert
-    from jaxcompat._pickling.record import Stored
+    from jaxcompat._pickling import reading
+    from jaxcompat._pickling.streams import source
 
-    rows, sizes = [["path", "shape", "dtype", "size", "placement"]], []
-    first_paths: dict[int, str] = {}
-    for path, node in paths.walk(inert.read(arguments.file, keep_data=False), "obj", inert.children):
-        size = None
-        if isinstance(node, Stored):
-            size, row = node.record.nbytes, _array_row(node.record)
-        elif isinstance(node, np.ndarray):
-            size, row = node.nbytes, [str(node.shape), str(node.dtype), _size(node.nbytes), "host (NumPy)"]
-        elif isinstance(node, inert.Placed):
-            row = ["", node.what, "", str(node.placement.spec if node.what == "spec" else node.placement)]
-        elif isinstance(node, (inert.Foreign, inert.Global)):
-            row = ["", "", "", f"foreign: {node!r}"]
-        else:
-            continue
-        if first_paths.setdefault(id(node), path) != path:
-            row[-1] = f"the same object as {first_paths[id(node)]}"
-        elif size is not None:
-            sizes.append(size)
-        # Names come from the file, so they must not reach the terminal as control codes.
-        rows.append([cell if cell.isprintable() else ascii(cell) for cell in (path, *row)])
-    print_table(rows)
+    with source.reading(arguments.file, revisits=True, limited=True) as opened:
+        contents = reading.read_inert(opened)
+    arrays, classes = _arrays(contents), _classes(contents)
+    sizes = [entry["nbytes"] for entry in arrays if "same_as" not in entry]
+    if arguments.output_format == "json":
+        print(json.dumps({"arrays": arrays, "classes": classes, "nbytes": sum(sizes)}, indent=2))
+        return 0
+    print_table([["path", "shape", "dtype", "size", "placement"], *map(_row, arrays)])
+    if classes:
+        print("classes and functions:", ", ".join(classes))
     print(f"{len(sizes)} {'array' if len(sizes) == 1 else 'arrays'}, {_size(sum(sizes))}")
     return 0
 
 
-def _array_row(record: Any) -> list[str]:
-    shape, dtype, notes = record.shape, record.dtype, [str(record.placement)]
+def _classes(contents: Inert) -> list[str]:
+    from jaxcompat._pickling.stubs import Stub
+
+    stubs = [node for _, node in contents.walk() if isinstance(node, Stub)]
+    return sorted({*contents.names, *(stub.stub_name for stub in stubs if isinstance(stub.stub_class, Stub))})
+
+
+def _arrays(contents: Inert) -> list[Entry]:
+    import numpy as np
+
+    from jaxcompat._pickling.stored import Stored, StoredNumPy
+
+    entries = []
+    first: dict[int, Entry] = {}
+    for path, node in contents.walk():
+        if id(node) in first:
+            entries.append({**first[id(node)], "path": path, "same_as": first[id(node)]["path"]})
+        elif isinstance(node, (Stored, StoredNumPy, np.ndarray)):
+            entry = _jax_entry(node.record) if isinstance(node, Stored) else _numpy_entry(node)
+            entries.append(first.setdefault(id(node), {"path": path, **entry}))
+    return entries
+
+
+def _numpy_entry(array: Any) -> Entry:
+    size = array.nbytes if hasattr(array, "nbytes") else len(array.data)
+    dtype = array.dtype.name if array.dtype.kind == "V" else str(array.dtype)
+    return {"shape": array.shape, "dtype": dtype, "nbytes": size, "placement": "host (NumPy)"}
+
+
+def _jax_entry(record: Record) -> Entry:
+    shape, dtype, placement = record.shape, record.dtype, record.placement
     if record.key_impl:
         shape, dtype = shape[:-1], f"key<{record.key_impl}>"
-    if record.placement.device_ids and not record.committed:
+    notes = [str(placement)]
+    if len(placement.device_ids) > _MOST_DEVICES_NAMED:
+        rest = str(placement._replace(device_ids=()))
+        notes = [f"{len(placement.device_ids)} x {placement.platform}{rest}"]
+    if placement.device_ids and not record.committed:
         notes.append("uncommitted")
     if record.weak_type:
         notes.append("weakly typed")
-    if not record.is_whole:
+    if record.origin and not record.is_whole:
         notes.append(
             f"only the part of process {record.origin.process_index} of {record.origin.process_count}"
         )
-    return [str(shape), dtype, _size(record.nbytes), ", ".join(notes)]
+    where = paths.shortened(", ".join(notes), 300)
+    return {"shape": shape, "dtype": paths.shortened(dtype, 60), "nbytes": record.nbytes, "placement": where}
+
+
+def _row(entry: Entry) -> list[str]:
+    where = f"the same object as obj{entry['same_as']}" if "same_as" in entry else entry["placement"]
+    cells = f"obj{entry['path']}", str(entry["shape"]), entry["dtype"], _size(entry["nbytes"]), where
+    # Names come from the file, so they must not reach the terminal as control codes.
+    return list(map(paths.printable, cells))
 
 
 def _size(count: int) -> str:

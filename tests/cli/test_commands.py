@@ -171,12 +171,12 @@ class TestInspect:
         (tmp_path / "state").write_bytes(pickle.dumps(value, protocol))
         rows = self.rows(tmp_path / "state", capsys)
         assert {
-            "obj[0] foreign: tests.test_cli.State",
             "obj[0].params['w'] (8, 8) float32 256 B cpu:2",
             "obj[0].params['again'] (8, 8) float32 256 B the same object as obj[0].params['w']",
             "obj[1] (8,) float32 32 B host (NumPy)",
         } <= set(rows)
-        assert rows[-1] == "2 arrays, 288 B" and "io.open" in rows[-2] and not (tmp_path / "proof").exists()
+        assert rows[-1] == "2 arrays, 288 B" and not (tmp_path / "proof").exists()
+        assert "io.open" in rows[-2] and "tests.cli.test_commands.State" in rows[-2]
 
     @needs_shardings
     def test_placement(self, tmp_path, capsys):

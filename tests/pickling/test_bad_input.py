@@ -1,9 +1,7 @@
 """Damaged data and unusable arrays give the documented errors, and nothing is lost."""
 
-import bz2
 import gzip
 import io
-import lzma
 import os
 import pickle
 import random
@@ -98,7 +96,7 @@ def test_a_size_without_data_allocates_nothing(weights_only, wrap, opcode, befor
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "format version 2.*Upgrade jaxcompat"),
+        ({"version": 3}, "format version 3.*Upgrade jaxcompat"),
         ({"version": None}, "no format version"),
         ({"dtype": "float64"}, "needs 512 bytes"),
         ({"dtype": "object"}, "not a dtype"),
@@ -231,9 +229,7 @@ def test_a_dump_keeps_the_mode_and_follows_a_link(tmp_path, monkeypatch, unnamed
     "write,remedy",
     [
         (np.save, "numpy.load"),
-        (np.savez, "zip archive"),
-        (lambda file, value: file.write(lzma.compress(pickle.dumps(value))), "lzma.open"),
-        (lambda file, value: file.write(bz2.compress(pickle.dumps(value))), "bz2.open"),
+        (np.savez, "numpy.load"),
     ],
 )
 def test_a_file_of_another_format_is_named(tmp_path, write, remedy):

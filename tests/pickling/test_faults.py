@@ -107,19 +107,10 @@ def test_memory_is_flat_over_100_000_cycles():
     assert int(growth) < 4 << 20 and is_right == "True"
 
 
-@on_linux
-def test_a_large_file_that_is_replaced_is_let_go(tmp_path):
+def test_a_dump_while_python_shuts_down(tmp_path):
     code = """
-        import atexit, os, sys, threading, jaxcompat
-        path, large = sys.argv[1], bytes(20 << 20)
-        jaxcompat.dump(large, path)
-        before = len(os.listdir("/proc/self/fd"))
-        for _ in range(3):
-            jaxcompat.dump(large, path)
-        for thread in set(threading.enumerate()) - {threading.main_thread()}:
-            thread.join()
-        assert len(os.listdir("/proc/self/fd")) == before
-        atexit.register(jaxcompat.dump, "last", path)
+        import atexit, sys, numpy, jaxcompat
+        atexit.register(jaxcompat.dump, numpy.ones(1 << 20), sys.argv[1])
     """
     run_code(code, tmp_path / "state")
-    assert os.listdir(tmp_path) == ["state"] and jaxcompat.load(tmp_path / "state") == "last"
+    assert os.listdir(tmp_path) == ["state"] and jaxcompat.load(tmp_path / "state").sum() == 1 << 20

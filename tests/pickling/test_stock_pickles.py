@@ -14,6 +14,7 @@ from jaxcompat._jax import keys
 from jaxcompat.cli import main
 from tests.support import DATA
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*since x64 is off")
 GRID = np.arange(6, dtype="float32").reshape(2, 3)
 WRAPPED = sorted((DATA / "stock_pickles").glob("*-wrapped_*.pkl"))
 FILES = sorted({*(DATA / "stock_pickles").glob("*.pkl")} - {*WRAPPED})

@@ -12,7 +12,6 @@ import jax
 import numpy as np
 
 import jaxcompat
-from jaxcompat._arrays.leaves import plain
 from jaxcompat._jax import dtypes, era, keys, samples
 
 CPUS = jax.devices("cpu")
@@ -52,7 +51,7 @@ def verify(path, weights_only=False):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore" if name == "pinned" else "error", jaxcompat.PlacementWarning)
             array = jaxcompat.loads(data, weights_only=weights_only)
-        assert [device.id for device, _, _ in era.shards(plain(array))] == DEVICES.get(name, [0]), name
+        assert [device.id for device, _, _ in era.shards(keys.unwrap(array))] == DEVICES.get(name, [0]), name
         if name == "key":
             assert array.dtype == jax.random.key(0).dtype and jaxcompat.to_host(array).tolist() == [0, 7]
         else:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import enum
 import functools
+import io
 import pickle
 import sys
 from typing import Any
 
 from jaxcompat._base import events
-from jaxcompat._jax import context, dtypes, keys, pickled_names
+from jaxcompat._jax import context, dtypes, keys, pickled_names, structures
 from jaxcompat._patching.ledger import Patches
 from jaxcompat._pickling import tokens
 from jaxcompat.legacy import _modules
@@ -30,6 +32,7 @@ def apply(patches: Patches) -> None:
             patches.set(keys.Base, "__abstractmethods__", frozenset())
             patches.set(keys.Base, "__setstate__", _set_key_state)
         patches.wrap(keys.Impl, "__new__", _dropping_newer_fields)
+    _restore_structures(patches)
     if not _modules.exists("ml_dtypes"):
         _modules.extend(
             patches, "ml_dtypes", {name: dtypes.by_name(name).type for name in dtypes.narrow_names()}.get
@@ -40,9 +43,39 @@ def apply(patches: Patches) -> None:
         patches.wrap(pickle, name, functools.partial(_Repairing, repair))
 
 
+def _restore_structures(patches: Patches) -> None:
+    """Tree structures, ShapeDtypeStructs and enums, under their old names and with their old states."""
+    homes = [(module, "PyTreeDef") for module in pickled_names.TREE_MODULES]
+    homes += [(module, "ShapeDtypeStruct") for module in pickled_names.STRUCT_MODULES]
+    homes += [(module, name) for name, module in pickled_names.OLD_ENUMS.items()]
+    for module, name in homes:
+        if (cls := pickled_names.find_class(module, name)) is not None:
+            _modules.extend(patches, module, {name: cls}.get)
+            if isinstance(cls, enum.EnumMeta):
+                patches.set(cls, "__new__", staticmethod(_new_member))
+    if structures.CAN_UNPICKLE_TREES:
+        patches.wrap(structures.PyTreeDef, "__setstate__", _taking_old_trees)
+    patches.set(structures.ShapeDtypeStruct, "__setstate__", structures.set_struct_state)
+
+
+def _taking_old_trees(inner: Any) -> Any:
+    return lambda self, state: inner(self, structures.tree_state(state))
+
+
+class _OldEnum(TypeError):
+    """Pickle cannot finish a member of an enum in two steps, so the load has to start again."""
+
+
+def _new_member(cls: type[enum.Enum], *value: object) -> enum.Enum:
+    if not value:
+        raise _OldEnum(f"An old JAX pickled this {cls.__name__}. Read the file with jaxcompat.load.")
+    return enum.Enum.__new__(cls, *value)
+
+
 def _array_function(module: str, name: str, repair: Any) -> Any:
     def restore(*arguments: Any) -> Any:
-        from jaxcompat._pickling import restoring, stock
+        from jaxcompat._pickling import restoring
+        from jaxcompat._pickling.readers import stock
 
         repair()
         events.report("unpickle")
@@ -55,7 +88,7 @@ def _array_function(module: str, name: str, repair: Any) -> Any:
 
 
 def _key_name(module: str, name: str) -> Any:
-    from jaxcompat._pickling import stock
+    from jaxcompat._pickling.readers import stock
 
     if name in stock.KEY_CLASSES:
         return keys.Key
@@ -66,7 +99,8 @@ def _key_name(module: str, name: str) -> Any:
 
 
 def _set_key_state(self: Any, state: dict[str, Any]) -> None:
-    from jaxcompat._pickling import restoring, stock
+    from jaxcompat._pickling import restoring
+    from jaxcompat._pickling.readers import stock
 
     self.__class__ = keys.Key
     impl, data = stock.key_parts(state)
@@ -82,6 +116,14 @@ def _dropping_newer_fields(inner: Any) -> Any:
     return staticmethod(new)
 
 
+def _load_with_old_enums(file: Any) -> Any:
+    from jaxcompat._pickling import reading, restoring
+    from jaxcompat._pickling.streams import source
+
+    with context.explicit_put(), source.reading(file) as opened:
+        return reading.read_trusted(opened, restoring.Restorer(narrow=True))
+
+
 class _Repairing:
     """`pickle.load` or `loads`, followed by a repair. Not a function: those would bind as methods."""
 
@@ -90,8 +132,17 @@ class _Repairing:
         self.__module__, self._repair, self._inner = "pickle", repair, inner
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        origin: Any = args[0] if args else None
+        can_seek = isinstance(origin, io.IOBase) and not origin.closed and origin.seekable()
+        start = origin.tell() if can_seek else 0
         try:
             return self._inner(*args, **kwargs)
+        except _OldEnum:
+            if not can_seek and not isinstance(origin, (bytes, bytearray, memoryview)):
+                raise
+            file = origin if can_seek else io.BytesIO(origin)
+            file.seek(start)
+            return _load_with_old_enums(file)
         finally:
             self._repair()
 

@@ -1,0 +1,118 @@
+"""The unpickler in C, for the trusted files that need nothing of the one in Python."""
+
+from __future__ import annotations
+
+import functools
+import io
+import pickle
+import pickletools
+from typing import Any
+
+from jaxcompat._jax import pickled_names
+from jaxcompat._pickling.readers import lookup, stock
+from jaxcompat._pickling.readers.reader import is_standard, own_stand_in
+from jaxcompat._pickling.receiving import Receiver
+from jaxcompat._pickling.streams.container import Contents
+from jaxcompat._pickling.streams.source import Source
+from jaxcompat._pickling.stubs import name_of
+
+_LARGE_VALUES = {pickle.FRAME: 8, pickle.BINBYTES: 4, pickle.BINBYTES8: 8, pickle.BYTEARRAY8: 8}
+_LARGE_VALUES |= {pickle.BINUNICODE: 4, pickle.BINUNICODE8: 8}
+# The sizes of the other opcodes that can come between frames, which hold at least four bytes.
+_SHORT_ARGUMENTS = {
+    opcode.code.encode("latin1"): opcode.arg.n if opcode.arg else 0
+    for opcode in pickletools.opcodes
+    if opcode.arg is None or opcode.arg.n in (1, 2)
+}
+_SIGNS_OF_ARRAYS = (b"jaxcompat", *(name.encode() for name in stock.ARRAY_FUNCTIONS))
+# Pickle's memo holds the bytes of every JAX array to the end, so past this size they would double the peak.
+_MOST_HELD_TWICE = 16 << 20
+# Puts what `persistent_load` gives at the start of the memo, where a container has its token.
+_PRIMER = pickle.NONE + pickle.BINPERSID + pickle.MEMOIZE + pickle.STOP
+
+
+def can_read(contents: Contents) -> bool:
+    """Looks through the pickle's frames. It must be whole, and name nothing that C cannot finish in place."""
+    source, start = contents.opcodes, contents.opcodes.tell()
+    if not source.has_random_access:
+        return False
+    try:
+        return _is_simple(source, holds_arrays=contents.payloads is None)
+    except pickle.UnpicklingError:
+        return False
+    finally:
+        source.seek(start)
+
+
+def _is_simple(source: Source, holds_arrays: bool) -> bool:
+    start = source.tell()
+    if source.read(2) not in (pickle.PROTO + b"\4", pickle.PROTO + b"\5"):
+        return False
+    may_end = has_arrays = False
+    while (opcode := source.read_up_to(1)) != pickle.STOP:
+        if opcode in _LARGE_VALUES:
+            size = int.from_bytes(source.read(_LARGE_VALUES[opcode]), "little")
+            if opcode == pickle.FRAME:
+                frame = source.read(size)
+                if any(sign in frame for sign in pickled_names.SIGNS_OF_INTERNALS):
+                    return False
+                has_arrays = has_arrays or (holds_arrays and any(sign in frame for sign in _SIGNS_OF_ARRAYS))
+            else:
+                source.skip(size)
+            may_end = opcode == pickle.FRAME and frame.endswith(pickle.STOP)
+        elif opcode in _SHORT_ARGUMENTS and opcode != pickle.PROTO and not may_end:
+            source.read(_SHORT_ARGUMENTS[opcode])
+        else:
+            return may_end and opcode in (b"", pickle.PROTO)
+        if has_arrays and source.tell() - start > _MOST_HELD_TWICE:
+            return False
+    return True
+
+
+class _Primed:
+    """A file that gives the primer, and then a source."""
+
+    def __init__(self, primer: bytes, source: Source) -> None:
+        self._primer, self._source = io.BytesIO(primer), source
+        self.readinto, self.readline = source.readinto, source.readline
+
+    def read(self, size: int) -> bytes:
+        return self._primer.read(size) or self._source.read(size)
+
+
+class FastReader(pickle.Unpickler):
+    def __init__(self, contents: Contents, receiver: Receiver) -> None:
+        self._payloads, self._receiver = contents.payloads, receiver
+        super().__init__(_Primed(b"" if self._payloads is None else _PRIMER, contents.opcodes))
+        self._classes: list[object] = []
+        if self._payloads is not None:
+            self.load()
+
+    def persistent_load(self, identifier: object) -> object:
+        payloads, self._payloads = self._payloads, None
+        if payloads is None:
+            raise pickle.UnpicklingError("The data refers to values that are stored outside it.")
+        return payloads
+
+    def find_class(self, module: str, name: str) -> Any:
+        is_jax = module.partition(".")[0] == "jax"
+        if is_jax and name in stock.ARRAY_FUNCTIONS:
+            return functools.partial(stock.restore_array, self._receiver)
+        if module != "copyreg" and (own := own_stand_in(module, name, self._receiver, self.find_class)):
+            return own.make
+        self._classes.append(lookup.import_name(module, name))
+        return self._classes[-1]
+
+    def suspects(self, error: BaseException) -> str:
+        """The classes that may have raised an error. C does not tell which one it was calling."""
+        named = [cls for cls in self._classes if not is_standard(cls)]
+        trace = error.__traceback__
+        while trace is not None:
+            frame = trace.tb_frame
+            first = frame.f_locals.get(frame.f_code.co_varnames[0]) if frame.f_code.co_argcount else None
+            for cls in named:
+                if cls is first or cls is type(first) or getattr(cls, "__code__", None) is frame.f_code:
+                    return name_of(cls)
+            trace = trace.tb_next
+        mentioned = [cls for cls in named if name_of(cls).rpartition(".")[2] in str(error)]
+        return " or ".join(dict.fromkeys(map(name_of, (mentioned or named)[-5:])))

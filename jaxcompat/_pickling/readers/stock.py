@@ -1,0 +1,109 @@
+"""Stand-ins for the JAX internals that stock pickles name, in every spelling that they have had."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxcompat._jax import dtypes, keys, literals, pickled_names
+from jaxcompat._jax.host_buffers import as_bytes
+from jaxcompat._pickling.errors import damaged
+from jaxcompat._pickling.readers import numpy_values
+from jaxcompat._pickling.readers.stand_ins import NotPlain, StandIn, TakesArrayData, Unfinished
+from jaxcompat._pickling.receiving import Receiver
+from jaxcompat._pickling.record import Record, check_record, host_dtype, whole_record
+from jaxcompat._pickling.stubs import Name, Stub
+
+ARRAY_FUNCTIONS = [name for _, name in pickled_names.ARRAY_FUNCTIONS]
+KEY_CLASSES = ("PRNGKeyArray", "PRNGKeyArrayImpl")
+KEY_FUNCTION = re.compile(r"_?(threefry|philox|rbg|unsafe_rbg)\w*_(seed|split|random_bits|fold_in|raw_bits)")
+_IMPL_BY_SPLIT = {"threefry_split": "threefry2x32", "_rbg_split": "rbg", "_unsafe_rbg_split": "unsafe_rbg"}
+# Imports a name, for a reader that may.
+Importer = Callable[[str, str], object]
+
+
+class KeyFunction(Name):
+    """A function of one of JAX's key implementations. Only its name matters."""
+
+    __slots__ = ()
+
+
+def stand_in(module: str, name: str, receiver: Receiver, importer: Importer | None) -> object | None:
+    """What to use for a global, or None if it is not one of JAX's array internals."""
+    package = module.partition(".")[0]
+    if package in ("ml_dtypes", "jaxlib", "tensorflow", "builtins") and dtypes.is_narrow(name):
+        return host_dtype(name).type
+    if package != "jax":
+        return None
+    if name in ARRAY_FUNCTIONS:
+        return TakesArrayData(module, name, functools.partial(restore_array, receiver))
+    if name in KEY_CLASSES:
+        return StandIn(module, name, lambda: Unfinished(functools.partial(_restore_key, receiver, importer)))
+    if module == literals.MODULE and name in literals.WRAPPED:
+        return StandIn(module, name, functools.partial(_unwrapped, literals.WRAPPED[name]))
+    if name == "PRNGImpl":
+        return StandIn(module, name, lambda *fields: Stub(Name(module, name), fields, {}))
+    return KeyFunction(module, name) if KEY_FUNCTION.fullmatch(name) else None
+
+
+def _unwrapped(kind: type, value: Any = None, *ignored: object) -> Any:
+    """The plain value that one of JAX's wrappers held."""
+    if kind is np.ndarray:
+        # An array is an argument, or else it comes later, among the slots.
+        return Unfinished(lambda state: state[1]["val"]) if value is None else value
+    if not isinstance(value, (int, float, complex)):
+        raise damaged("a wrapped number is no number")
+    return Unfinished(lambda state: kind(value))
+
+
+def restore_array(receiver: Receiver, function: Any, arguments: Any, state: Any, aval: Any) -> Any:
+    saved = numpy_values.from_state(state)
+    record = _record(saved.shape, saved.dtype, aval.get("weak_type") is True)
+    data = saved.data
+    if saved.order == "F" or saved.dtype.newbyteorder("<") != saved.dtype:
+        data = as_bytes(saved.read().astype(saved.dtype.newbyteorder("="))).data
+    return receiver.maker(record)([data] if record.offsets else [])
+
+
+@functools.lru_cache(maxsize=1024)
+def _record(shape: tuple[int, ...], dtype: Any, weak_type: bool) -> Record:
+    record = whole_record(shape, dtype.name, weak_type)
+    check_record(record)
+    return record
+
+
+def impl_name(fields: Sequence[Any]) -> str | None:
+    """The name of one of JAX's own implementations, or None for a user's. Early ones were saved unnamed."""
+    names = [
+        field.name if isinstance(field, Name) else getattr(field, "__name__", "") for field in fields[1:5]
+    ]
+    if not all(KEY_FUNCTION.fullmatch(name) for name in names):
+        return None
+    is_named = len(fields) > 6 and not (type(fields[6]) is str and fields[6] == "?")
+    name = fields[5] if is_named else _IMPL_BY_SPLIT.get(names[1])
+    is_jax = isinstance(name, str) and re.fullmatch(r"(threefry|philox|rbg|unsafe_rbg)\w{0,20}", name)
+    return name if is_jax else None
+
+
+def key_parts(state: dict[str, Any]) -> tuple[Any, Any]:
+    """A saved key's implementation and data."""
+    return state.get("_impl", state.get("impl")), state.get("_base_array", state.get("_keys"))
+
+
+def _restore_key(receiver: Receiver, importer: Importer | None, state: dict[str, Any]) -> Any:
+    impl, data = key_parts(state)
+    if not isinstance(impl, Stub) or len(impl.stub_args) < 5 or data is None:
+        raise damaged("a key has no implementation or no data")
+    name = impl_name(impl.stub_args)
+    if name is not None:
+        return receiver.key(data, name)
+    if isinstance(data, np.ndarray):
+        return data
+    if importer is None:
+        raise NotPlain("a key with a user's own implementation")
+    fields = [importer(f.module, f.name) if isinstance(f, KeyFunction) else f for f in impl.stub_args]
+    return keys.wrap(keys.Impl(*fields[: len(keys.Impl._fields)]), data)

@@ -1,0 +1,1 @@
+"""Bytes in and out: files, pipes, compression, and the checksummed container around a pickle."""

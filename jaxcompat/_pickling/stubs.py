@@ -1,0 +1,246 @@
+"""What stands for a class, a function or an object that a load did not import or make."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from jaxcompat._base import paths
+from jaxcompat._jax import trees
+from jaxcompat._jax.trees import Step
+
+_serials = itertools.count()
+
+
+class Name:
+    """A class or function that a file names."""
+
+    __slots__ = ("module", "name")
+
+    def __init__(self, module: str, name: str) -> None:
+        self.module, self.name = module, name
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> object:
+        raise TypeError(f"{self} was not imported. Load the file with allow=, or without on_unknown='stub'.")
+
+    def __repr__(self) -> str:
+        return paths.printable(f"{self.module}.{self.name}")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Name) and (self.module, self.name) == (other.module, other.name)
+
+    def __hash__(self) -> int:
+        return hash((self.module, self.name))
+
+    def __lt__(self, other: object) -> bool:  # JAX sorts a dict's keys
+        return repr(self) < repr(other)
+
+
+class Stub:
+    """An object that was not made, with all that pickle would have made it from. It is a pytree.
+
+    Saved attributes and items are read as on the object itself: `stub.scale`, `stub["w"]`, `stub[0]`.
+    Its own attributes start with `stub_`, so that they hide none of the saved ones.
+    """
+
+    __slots__ = (
+        *("stub_class", "stub_args", "stub_keywords", "stub_items", "stub_entries", "stub_state"),
+        *("stub_setter", "stub_ancestors", "stub_serial"),
+    )
+
+    def __init__(self, cls: Any, args: tuple[Any, ...], keywords: dict[str, Any] | None = None) -> None:
+        # `keywords` is a dict if pickle would call `cls.__new__`, and None if it would call `cls`.
+        self.stub_class, self.stub_args, self.stub_keywords = cls, args, keywords
+        self.stub_items: list[Any] = []
+        self.stub_entries: list[tuple[Any, Any]] = []
+        self.stub_state: Any = None
+        # The function that would take the state in place of `__setstate__`.
+        self.stub_setter: Any = None
+        # The values among its own that contain it, by id. They are no children of the pytree.
+        self.stub_ancestors: dict[int, object] = {}
+        self.stub_serial = next(_serials)
+
+    @property
+    def stub_name(self) -> str:
+        """The full name of the class or function that would have made it."""
+        cls = self.stub_class
+        if not isinstance(cls, Stub):
+            return name_of(cls)
+        # cloudpickle and dill save a script's class by value, as a call that takes its name.
+        name = next((value for value in cls.stub_args[:4] if type(value) is str), "a class saved by value")
+        return paths.printable(paths.shortened(name, 200))
+
+    @property
+    def stub_attributes(self) -> dict[Any, Any]:
+        return {name: value for part in _attribute_dicts(self.stub_state) for name, value in part.items()}
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith(("stub_", "__")):
+            raise AttributeError(name)
+        try:
+            return member(self, name)
+        except KeyError:
+            raise AttributeError(f"The stub of {self.stub_name} has no attribute {name!r}.") from None
+
+    def __getitem__(self, key: Any) -> Any:
+        return member(self, key)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (step.key if step.kind == "key" else value for step, value in _items(self))
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> object:
+        return Name.__call__(self, *arguments)  # type: ignore[arg-type]
+
+    def __lt__(self, other: Stub) -> bool:  # JAX sorts a dict's keys
+        return self.stub_serial < other.stub_serial
+
+    def __repr__(self) -> str:
+        return f"<stub of {self.stub_name}>"
+
+
+def name_of(function: object) -> str:
+    """The dotted name of a class or function, real or not."""
+    if isinstance(function, (Name, Stub)):
+        return repr(function)
+    name = getattr(function, "__qualname__", type(function).__name__)
+    return f"{getattr(function, '__module__', type(function).__module__)}.{name}"
+
+
+def _attribute_dicts(state: object) -> list[dict[Any, Any]]:
+    """Pickle's usual state is an object's `__dict__`, or a pair of that and its slots."""
+    if type(state) is tuple and len(state) == 2 and type(state[1]) is dict:
+        return [state[0] or {}, state[1]] if state[0] is None or type(state[0]) is dict else []
+    return [state] if type(state) is dict else []
+
+
+def field_names(stub: Stub) -> tuple[Any, ...]:
+    """A named tuple's fields are not in the file, but its class may be imported already."""
+    cls = stub.stub_class
+    if isinstance(cls, Name):
+        cls = getattr(sys.modules.get(cls.module), "__dict__", {}).get(cls.name)
+    if isinstance(cls, Stub):
+        fields = next((part["_fields"] for part in _attribute_dicts(cls.stub_state) if "_fields" in part), ())
+    else:
+        fields = getattr(cls, "_fields", ()) if isinstance(cls, type) and issubclass(cls, tuple) else ()
+    return fields if type(fields) is tuple and len(fields) == len(stub.stub_args) else ()
+
+
+def parts(stub: Stub) -> list[tuple[Step, Any]]:
+    """Every argument, item and attribute, in the order in which pickle uses them."""
+    steps = [Step("attribute", name) for name in field_names(stub)]
+    steps = steps or [Step("index", index) for index in range(len(stub.stub_args))]
+    found = list(zip(steps, stub.stub_args))
+    found += [(Step("index", index), value) for index, value in enumerate(stub.stub_items, len(found))]
+    found += [(Step("attribute", name), value) for name, value in (stub.stub_keywords or {}).items()]
+    found += [(Step("key", key), value) for key, value in stub.stub_entries]
+    dicts = _attribute_dicts(stub.stub_state)
+    if not dicts and stub.stub_state is not None:
+        return [*found, (Step("attribute", "stub_state"), stub.stub_state)]
+    return found + [(Step("attribute", name), value) for part in dicts for name, value in part.items()]
+
+
+def contents(stub: Stub) -> list[tuple[Step, Any]]:
+    """Like `parts`, but it sees through a class that only wraps a dict, as flax's FrozenDict does."""
+    found = parts(stub)
+    if len(found) == 1 and isinstance(found[0][1], dict):
+        (step, inner), is_call = found[0], stub.stub_keywords is None
+        if (is_call and step.kind == "index") or _is_private(step):
+            return [(Step("key", key), value) for key, value in inner.items()]
+    return found
+
+
+def _is_private(step: Step) -> bool:
+    return step.kind == "attribute" and type(step.key) is str and step.key.startswith("_")
+
+
+def members(stub: Stub) -> dict[Any, Any]:
+    """All that the object would give by name, key or position, as far as its pickle shows."""
+    found: dict[Any, Any] = {}
+    for step, value in parts(stub):
+        # A class that acts as a mapping keeps its items in a private dict.
+        if _is_private(step) and isinstance(value, Mapping):
+            found.update(value)
+    for step, value in (*parts(stub), *contents(stub)):
+        found[step.key] = value
+    if field_names(stub):
+        found.update(enumerate(stub.stub_args))
+    return found
+
+
+def member(stub: Stub, key: object) -> Any:
+    found = members(stub)
+    if type(key) is int and key < 0 and key not in found:
+        key += len(stub.stub_args) + len(stub.stub_items)
+    return found[key]
+
+
+def _items(stub: Stub) -> list[tuple[Step, Any]]:
+    found = contents(stub)
+    return (
+        found if field_names(stub) else [(step, value) for step, value in found if step.kind != "attribute"]
+    )
+
+
+class _Shape(NamedTuple):
+    """A stub without its children. `stub` is left out of comparisons, as JAX needs of equal structures."""
+
+    name: str
+    steps: tuple[Step, ...]
+    stub: _Ignored
+
+
+class _Ignored:
+    def __init__(self, value: Stub) -> None:
+        self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Ignored)
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __repr__(self) -> str:
+        return "..."
+
+
+def is_child(stub: Stub, value: object) -> bool:
+    # A setter's state is that of a function or class saved by value, which is code and not data.
+    return id(value) not in stub.stub_ancestors and stub.stub_setter is None
+
+
+def _flatten(stub: Stub) -> tuple[list[tuple[Step, Any]], _Shape]:
+    children = [(step, value) for step, value in parts(stub) if is_child(stub, value)]
+    # The copy has the places for new children, and keeps none of the old ones alive.
+    hollow = _refilled(stub, itertools.repeat(...))
+    return children, _Shape(stub.stub_name, tuple(step for step, _ in children), _Ignored(hollow))
+
+
+def _unflatten(shape: _Shape, children: Any) -> Stub:
+    return _refilled(shape.stub.value, iter(children))
+
+
+def _refilled(stub: Stub, children: Iterator[Any]) -> Stub:
+    """A copy that takes its children from an iterator, in the order of `parts`."""
+
+    def new(value: object) -> Any:
+        return next(children) if is_child(stub, value) else value
+
+    def new_dict(old: dict[Any, Any] | None) -> Any:
+        return None if old is None else {name: new(value) for name, value in old.items()}
+
+    copy = Stub(stub.stub_class, tuple(map(new, stub.stub_args)))
+    copy.stub_items = list(map(new, stub.stub_items))
+    copy.stub_keywords = new_dict(stub.stub_keywords)
+    copy.stub_entries = [(key, new(value)) for key, value in stub.stub_entries]
+    state = stub.stub_state
+    if _attribute_dicts(state):
+        copy.stub_state = new_dict(state) if type(state) is dict else tuple(map(new_dict, state))
+    elif state is not None:
+        copy.stub_state = new(state)
+    copy.stub_setter, copy.stub_ancestors = stub.stub_setter, stub.stub_ancestors
+    return copy
+
+
+trees.register(Stub, _flatten, _unflatten)

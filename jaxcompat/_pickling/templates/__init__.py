@@ -1,0 +1,1 @@
+"""Trees by path: what `leaves_only` saves, and how `like` is filled from a file."""

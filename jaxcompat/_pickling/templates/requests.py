@@ -1,0 +1,168 @@
+"""Turn one saved value into what one leaf of a template asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxcompat._arrays import devices
+from jaxcompat._jax import Tracer, context, dtypes, era, keys, literals, refs
+from jaxcompat._jax.host_buffers import as_bytes
+from jaxcompat._jax.types import DType, HostArray, Shape
+from jaxcompat._pickling.placing import Home
+from jaxcompat._pickling.readers.numpy_values import check_text
+from jaxcompat._pickling.record import whole_record
+from jaxcompat._pickling.restoring import Restorer, Target
+from jaxcompat._pickling.stored import Stored, StoredNumPy
+from jaxcompat._pickling.streams.payloads import Payload
+from jaxcompat._pickling.templates import leaves
+from jaxcompat._pickling.templates.matching import describe
+
+
+class Mismatch(Exception):
+    """Its text follows the leaf's path in a sentence."""
+
+
+class Request:
+    """One value to read. `position` is where its bytes are in the file."""
+
+    def __init__(self, source: object, make: Callable[[], object], leaf: object) -> None:
+        first = source.payloads[:1] if isinstance(source, Stored) else [getattr(source, "data", None)]
+        self.position = first[0].position if first and isinstance(first[0], Payload) else 0
+        self._make, self._leaf = make, leaf  # the leaf's id is a key of the plan
+        self.result: object = None
+
+    def serve(self) -> None:
+        self.result = self._make()
+
+
+class _Wanted(NamedTuple):
+    """An array to make. For a typed key, `shape` and `dtype` are its data's."""
+
+    shape: Shape
+    dtype: DType | None
+    target: Target
+    key_impl: Any = None
+
+
+def is_wanted(leaf: object) -> bool:
+    return leaves.is_array(leaf) or leaves.is_number_or_text(leaf) or isinstance(leaf, jax.ShapeDtypeStruct)
+
+
+def request(leaf: Any, saved: Any, path: str, restorer: Restorer) -> Request:
+    """Raises Mismatch if the saved value is of another kind or shape."""
+    if type(leaf) in literals.TYPES:
+        leaf = literals.unwrap(leaf)
+    if type(leaf) in leaves.TEXT or type(saved) in leaves.TEXT:
+        if type(leaf) is not type(saved):
+            raise Mismatch(f"is {_title(leaf)}, but the file has {describe(saved)}")
+        return Request(saved, lambda: saved, leaf)
+    if type(leaf) in leaves.NUMBERS and (type(saved) in leaves.NUMBERS or isinstance(saved, np.generic)):
+        return Request(saved, lambda: saved, leaf)
+    if isinstance(leaf, (np.ndarray, np.generic)) and not _is_numeric(leaf.dtype):
+        return _request_other_numpy(leaf, saved)
+    if type(leaf) in leaves.NUMBERS:
+        # A step count starts as a number, and is an array after the first jitted step.
+        wanted = _Wanted((), None, None if isinstance(saved, Stored) else "host")
+    else:
+        wanted = _wanted(leaf)
+    shape, saved_impl = _numeric_shape(leaf, saved), isinstance(saved, Stored) and saved.record.key_impl
+    if shape != wanted.shape:
+        held = f"{saved_impl} keys with data" if saved_impl else "an array"
+        raise Mismatch(f"is {_title(leaf)}, but the file has {held} of shape {shape}")
+    if wanted.key_impl is not None:
+        is_data = isinstance(saved, Stored) and saved.record.dtype == "uint32"
+        if not (is_data or getattr(saved, "dtype", None) == wanted.dtype):
+            raise Mismatch(f"is {_title(leaf)}, but the file has no key data there")
+        if saved_impl and keys.impl_named(saved_impl) != wanted.key_impl:
+            raise Mismatch(f"is {_title(leaf)}, but the file has a {saved_impl} key")
+    return Request(saved, lambda: _finished(leaf, wanted, _make(saved, wanted, path, restorer)), leaf)
+
+
+def _title(leaf: Any) -> str:
+    if not hasattr(leaf, "dtype"):
+        return f"a {type(leaf).__name__}"
+    return f"{leaf.dtype} of shape {tuple(leaf.shape)}"
+
+
+def _is_numeric(dtype: DType) -> bool:
+    return dtypes.itemsize(dtype.name) is not None
+
+
+def _numeric_shape(leaf: object, saved: Any) -> Shape:
+    if isinstance(saved, Stored):
+        return saved.record.shape
+    if type(saved) in leaves.NUMBERS:
+        if type(saved) is int and not -(2**63) <= saved < 2**64:
+            raise Mismatch(f"is {_title(leaf)}, but the file has an integer of more than 64 bits")
+        return ()
+    if isinstance(saved, (StoredNumPy, np.ndarray, np.generic)) and _is_numeric(saved.dtype):
+        return saved.shape
+    held = (
+        f"an array of dtype {saved.dtype}"
+        if isinstance(saved, (StoredNumPy, np.ndarray))
+        else describe(saved)
+    )
+    raise Mismatch(f"is {_title(leaf)}, but the file has {held}")
+
+
+def _request_other_numpy(leaf: Any, saved: Any) -> Request:
+    """Text, times and the like have no casts that are always safe, so they come as they were saved."""
+    is_array = isinstance(saved, (StoredNumPy, np.ndarray, np.generic))
+    if not is_array or (saved.dtype.kind, saved.shape) != (leaf.dtype.kind, leaf.shape):
+        held = f"{saved.dtype} of shape {saved.shape}" if is_array else describe(saved)
+        raise Mismatch(f"is {_title(leaf)}, but the file has {held}")
+    return Request(saved, lambda: check_text(saved.read()) if isinstance(saved, StoredNumPy) else saved, leaf)
+
+
+def _wanted(leaf: Any) -> _Wanted:
+    if isinstance(leaf, (np.ndarray, np.generic)):
+        return _Wanted(leaf.shape, leaf.dtype, "host")
+    shape, dtype, impl = tuple(leaf.shape), leaf.dtype, None
+    if not isinstance(dtype, np.dtype):
+        impl = keys.impl(dtype)
+        shape, dtype = (*shape, *impl.key_shape), np.dtype("uint32")
+    array = refs.array_in(leaf) if type(leaf) in refs.TYPES else leaf
+    if array is None or isinstance(array, Tracer):
+        return _Wanted(shape, dtype, None, impl)
+    if not isinstance(array, jax.ShapeDtypeStruct):
+        array = keys.unwrap(array)
+        return _Wanted(shape, dtype, Home(era.sharding_of(array), era.is_committed(array)), impl)
+    sharding = getattr(leaf, "sharding", None)
+    mesh = getattr(sharding, "mesh", None)
+    if type(mesh).__name__ == "AbstractMesh":
+        # This is what `jax.eval_shape` gives under `jax.set_mesh`.
+        current = context.current_mesh()
+        is_set = current is not None and mesh.axis_names == current.axis_names  # type: ignore[union-attr]
+        sharding = devices.resolve(sharding.spec) if is_set else None  # type: ignore[union-attr]
+    return _Wanted(shape, dtype, None if sharding is None else Home(sharding, True), impl)
+
+
+def _as_stored(saved: Any) -> Stored:
+    if isinstance(saved, Stored):
+        return saved
+    if isinstance(saved, StoredNumPy) and saved.order == "C" and saved.dtype.str[0] != ">":
+        record = whole_record(saved.shape, saved.dtype.name)
+        return Stored(record, [saved.data] if record.offsets else [])
+    values: HostArray = saved.read() if isinstance(saved, StoredNumPy) else np.asarray(saved)
+    values = values if values.dtype.isnative else values.astype(values.dtype.newbyteorder())
+    record = whole_record(values.shape, values.dtype.name)
+    return Stored(record, [as_bytes(values).data] if record.offsets else [])
+
+
+def _make(saved: object, wanted: _Wanted, path: str, restorer: Restorer) -> Any:
+    stored = _as_stored(saved)
+    record = stored.record._replace(path=path)
+    target = wanted.target if isinstance(wanted.target, str) else restorer.target(record) or wanted.target
+    return restorer.maker_for(record._replace(key_impl=None), target, wanted.dtype)(stored.payloads)
+
+
+def _finished(leaf: Any, wanted: _Wanted, array: Any) -> object:
+    if isinstance(array, np.ndarray):
+        return array if isinstance(leaf, np.ndarray) or not isinstance(leaf, np.generic) else array[()]
+    if wanted.key_impl is not None:
+        array = keys.wrap(wanted.key_impl, array)
+    return jax.new_ref(array) if type(leaf) in refs.TYPES else array
