@@ -7,7 +7,7 @@ import sys
 import jax.numpy as jnp
 import pytest
 
-from jaxcompat.lint.findings import RULES
+from jaxcompat.lint.codes import RULES, explain
 from tests.lint.support import PRELUDE, fix, lint
 from tests.support import ROOT
 
@@ -52,3 +52,8 @@ def test_links_lead_somewhere(page):
             for title in re.findall(r"^#+ (.*)", text, re.M)
         ]
         assert not anchor or anchor in headings, f"{path}#{anchor}"
+
+
+def test_the_rules_page_says_what_the_rule_command_does():
+    page = (ROOT / "docs/rules.md").read_text()
+    assert page[page.index("## JC") :] == "\n".join(map(explain, RULES))

@@ -7,11 +7,13 @@ import atexit
 import gc
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jaxcompat.lint.files.source import Source
-    from jaxcompat.lint.findings import Finding
+    from jaxcompat.lint.checking import Result
+    from jaxcompat.lint.runner import Linter
+    from jaxcompat.lint.settings import Configuration
+    from jaxcompat.lint.sources.source import Source
 
 _PROGRESS_AFTER = 1.0  # seconds
 
@@ -19,118 +21,130 @@ _PROGRESS_AFTER = 1.0  # seconds
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="*", default=["."], metavar="PATH", help="files or folders; - reads standard input")
+    add("--as-of", metavar="VERSION_OR_DATE", help="the JAX that the code was written for")
+    add("--target-version", metavar="VERSION", help="the oldest JAX that the fixed code must run on")
     add("--fix", action="store_true", help="apply the proven fixes")
     add("--unsafe-fixes", action="store_true", help="with --fix or --diff, the other fixes too")
     add("--diff", action="store_true", help="show the fixes and write nothing")
+    add("--add-noqa", action="store_true", help="silence each finding with a comment")
     add("--select", action="append", metavar="CODES", help="only these codes or prefixes, as in JC1,JC301")
-    add("--ignore", action="append", metavar="CODES", help="not these")
+    add("--ignore", action="append", default=[], metavar="CODES", help="not these")
+    add("--exclude", action="append", default=[], metavar="PATTERN", help="leave out files, as in .gitignore")
+    add("--force-exclude", action="store_true", help="apply the exclude setting to named files too")
     add("--trace", action="append", default=[], metavar="FILE", help="evidence from `jaxcompat run --trace`")
     add("--min-confidence", choices=("certain", "likely", "possible"), help="default: likely")
-    add("--output-format", choices=("text", "json", "github", "sarif"), default="text")
+    add("--output-format", choices=("text", "concise", "json", "github", "sarif"), default="text")
+    add("--statistics", action="store_true", help="count the findings of each rule, and list none")
+    add("--exit-zero", action="store_true", help="exit with 0 even if there are findings")
     add("--stdin-filename", default="-", metavar="PATH", help="the name of what standard input holds")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     from jaxcompat._base import trace_file
-    from jaxcompat.lint import output, runner, settings
-    from jaxcompat.lint.evidence import Evidence
-    from jaxcompat.lint.files import discovery, notebook
-    from jaxcompat.lint.findings import Confidence, Unreadable
+    from jaxcompat.lint import output, runner, summary
+    from jaxcompat.lint.sources.traces import Trace
 
-    overrides: dict[str, Any] = {
-        name: settings.codes(codes, f"--{name}")
-        for name in ("select", "ignore")
-        if (codes := vars(arguments)[name])
-    }
-    if arguments.min_confidence:
-        overrides["min_confidence"] = Confidence[arguments.min_confidence.upper()]
-    configuration = settings.Configuration(overrides)
-    evidence = Evidence(event for path in arguments.trace for event in trace_file.read(path))
-    progress = _Progress()
-    linter = runner.Linter(configuration, evidence, progress)
-
-    def fail(message: str) -> None:
-        linter.errors[message] = None
-
-    sources, piped = [], None
-    for path in discovery.discover(arguments.paths, configuration, fail):
-        try:
-            if path == "-":
-                piped = notebook.load(arguments.stdin_filename, sys.stdin.buffer.read())
-            sources.append(piped if piped and path == "-" else notebook.load(path))
-        except Unreadable as error:
-            fail(str(error))
+    if arguments.add_noqa and arguments.fix:
+        raise ValueError("--add-noqa and --fix cannot be combined. Fix first, and then silence what is left.")
     # The process ends with this command. Collecting the syntax trees would take a fifth of its time.
     gc.disable()
     atexit.register(gc.freeze)
-    fixing = arguments.fix or arguments.diff
-    results = linter.fix(sources, arguments.unsafe_fixes) if fixing else linter.check(sources)
-    progress.clear()
-    findings = [finding for found in results.values() for finding in found]
-    latest = {source.path: source for source in results}
-    changes = [(old, latest[old.path]) for old in sources if latest.get(old.path, old) is not old]
-
-    report = sys.stdout
-    if arguments.diff:
-        sys.stdout.buffer.write("".join(_diff(old, new) for old, new in changes).encode("utf-8", "replace"))
+    configuration, progress = _configuration(arguments), _Progress()
+    trace = Trace(event for path in arguments.trace for event in trace_file.read(path))
+    linter = runner.Linter(configuration, trace, progress)
+    sources, piped = _load(arguments, configuration, linter.errors)
+    results, deed, report = linter.check(sources), "", sys.stdout
+    is_changing = arguments.fix or arguments.diff or arguments.add_noqa
+    latest = _changed(arguments, linter, results, piped) if is_changing else {}
+    if arguments.diff or (is_changing and piped):
+        diffs = "".join(output.diff(old, new) for old, new in latest.items() if new is not old)
+        shown = (
+            latest.get(piped, piped).data
+            if piped and not arguments.diff
+            else diffs.encode("utf-8", "replace")
+        )
+        sys.stdout.buffer.write(shown)
         report = sys.stderr
-    elif arguments.fix:
-        for old, new in changes:
-            if old is not piped and (problem := _write(old, new)):
-                fail(problem)
-        if piped:
-            sys.stdout.buffer.write(latest.get(piped.path, piped).data)
-            report = sys.stderr
-    text = output.FORMATS[arguments.output_format](findings)
-    report.write(
-        text.encode(report.encoding or "utf-8", "backslashreplace").decode(report.encoding or "utf-8")
-    )
+    if any(new is not old for old, new in latest.items()):
+        before, results = results, linter.check(list(latest.values()))
+        deed = _deed(arguments, before, results)
+    progress.clear()
+
+    findings = [finding for result in results.values() for finding in result.findings]
+    if arguments.statistics:
+        text = output.statistics(findings, as_json=arguments.output_format == "json")
+    else:
+        text = output.FORMATS[arguments.output_format](findings)
+    if arguments.output_format in ("text", "concise"):
+        ages = (terms.age for terms in linter.terms.values())
+        text += summary.summarise(list(results.values()), ages, linter.release, deed) + "\n"
+    encoding = report.encoding or "utf-8"
+    report.write(text.encode(encoding, "backslashreplace").decode(encoding))
     for message in linter.errors:
-        print(f"error: {message}", file=sys.stderr)
-    if arguments.output_format == "text":
-        print(_summary(findings, len(results), linter.fixed, arguments), file=report)
-    return 2 if linter.errors else int(bool(findings or (arguments.diff and changes)))
+        print(f"error: {output.plain(message)}", file=sys.stderr)
+    has_findings = bool(findings or (arguments.diff and deed))
+    return 2 if linter.errors else int(has_findings and not arguments.exit_zero)
 
 
-def _write(old: Source, new: Source) -> str | None:
-    from jaxcompat._base.atomic import replacing
+def _configuration(arguments: argparse.Namespace) -> Configuration:
+    from jaxcompat.lint import settings
 
-    try:
-        with open(old.path, "rb") as file:
-            if file.read() != old.data:
-                return f"{old.path}: changed while it was being checked, and was left as it is"
-        with replacing(old.path) as replacement:
-            replacement.write(new.data)
-    except OSError as error:
-        return f"{old.path}: cannot be written: {error.strerror}"
-    return None
-
-
-def _diff(old: Source, new: Source) -> str:
-    import difflib
-
-    from jaxcompat.lint.files.source import split_lines
-
-    lines = []
-    for (title, before), after in zip(old.shown().items(), new.shown().values()):
-        for line in difflib.unified_diff(split_lines(before), split_lines(after), title, title):
-            lines.append(line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n")
-    return "".join(lines)
+    flags = settings.Settings(
+        select=settings.parse_codes(arguments.select, "--select") if arguments.select else None,
+        ignore=settings.parse_codes(arguments.ignore, "--ignore"),
+        min_confidence=settings.parse_confidence(arguments.min_confidence, "--min-confidence"),
+        as_of=settings.parse_version(arguments.as_of, "--as-of"),
+        target_version=settings.parse_version(arguments.target_version, "--target-version"),
+        exclude=tuple(arguments.exclude),
+    )
+    return settings.Configuration(flags)
 
 
-def _summary(findings: list[Finding], files: int, fixed: int, arguments: argparse.Namespace) -> str:
-    def count(number: int, noun: str) -> str:
-        return f"{number} {noun}{'' if number == 1 else 's'}"
+def _load(
+    arguments: argparse.Namespace, configuration: Configuration, errors: dict[str, None]
+) -> tuple[list[Source], Source | None]:
+    """The sources, and the one among them that came from standard input."""
+    from jaxcompat.lint.sources import discovery
+    from jaxcompat.lint.sources.source import Unreadable
 
-    text = f"{count(len(findings), 'finding') if findings else 'No findings'} in {count(files, 'file')}"
-    if fixed:
-        text = f"{'Would fix' if arguments.diff else 'Fixed'} {fixed}. {text} after that"
-    safe, unsafe = (sum(bool(f.fix) and f.safe == wanted for f in findings) for wanted in (True, False))
-    if safe and not (arguments.fix or arguments.diff):
-        text += f"; --fix mends {safe}"
-    if unsafe and not ((arguments.fix or arguments.diff) and arguments.unsafe_fixes):
-        text += f"; --fix --unsafe-fixes mends {unsafe}{' more' if safe else ''}"
-    return f"{text}."
+    sources, piped = [], None
+    for path in discovery.discover(
+        arguments.paths, configuration, arguments.force_exclude, errors.setdefault
+    ):
+        try:
+            if path == "-":
+                piped = discovery.load(arguments.stdin_filename, sys.stdin.buffer.read())
+            sources.append(piped if piped and path == "-" else discovery.load(path))
+        except Unreadable as error:
+            errors[str(error)] = None
+    return sources, piped
+
+
+def _changed(
+    arguments: argparse.Namespace, linter: Linter, results: dict[Source, Result], piped: Source | None
+) -> dict[Source, Source]:
+    """What each source has become. One that could not be written stays as it was."""
+    from jaxcompat.lint.sources.source import Unreadable, overwrite
+
+    latest = linter.silence(results) if arguments.add_noqa else linter.fix(results, arguments.unsafe_fixes)
+    for old, new in latest.items():
+        try:
+            if new is not old and old is not piped and not arguments.diff:
+                overwrite(old, new)
+        except Unreadable as error:
+            linter.errors[str(error)], latest[old] = None, old
+    return latest
+
+
+def _deed(arguments: argparse.Namespace, before: dict[Source, Result], after: dict[Source, Result]) -> str:
+    from jaxcompat.lint.runner import fixable
+
+    def count(results: dict[Source, Result]) -> int:
+        findings = [finding for result in results.values() for finding in result.findings]
+        return len(findings if arguments.add_noqa else fixable(findings, arguments.unsafe_fixes))
+
+    verbs = ("Silenced", "Would silence") if arguments.add_noqa else ("Fixed", "Would fix")
+    return f"{verbs[arguments.diff]} {count(before) - count(after)}"
 
 
 class _Progress:

@@ -14,16 +14,13 @@ class Plugin:
         self._filename, self._lines = filename, lines
 
     def run(self) -> Iterator[tuple[int, int, str, type]]:
-        from jaxcompat.lint.files.source import Source
         from jaxcompat.lint.runner import Linter
-        from jaxcompat.lint.settings import Configuration
+        from jaxcompat.lint.settings import Configuration, Settings
+        from jaxcompat.lint.sources.source import Source
 
         # flake8 has decoded the file already, so the BOM overrides any coding comment.
         source = Source(self._filename, "".join(self._lines).encode("utf-8-sig", "replace"))
-        for finding in Linter(Configuration({})).check([source]).get(source, []):
-            yield (
-                finding.location.line,
-                finding.location.column - 1,
-                f"{finding.code} {finding.message}",
-                Plugin,
-            )
+        for result in Linter(Configuration(Settings())).check([source]).values():
+            for finding in result.findings:
+                place = finding.location
+                yield place.line, place.column - 1, f"{finding.code} {finding.message}", Plugin

@@ -1,38 +1,52 @@
-"""Findings as text, JSON, GitHub annotations or SARIF."""
+"""Findings as text, JSON, GitHub annotations or SARIF, and fixes as a diff."""
 
 from __future__ import annotations
 
+import collections
 import json
 import os
-from typing import Any
 
 from jaxcompat import __version__
-from jaxcompat.lint.findings import RULES, Confidence, Finding, Location
+from jaxcompat.lint.codes import RULES, Confidence
+from jaxcompat.lint.findings import Finding
+from jaxcompat.lint.sources.source import Location, Source, split_lines
 
 
 def _fix_kind(finding: Finding) -> str | None:
-    return None if finding.fix is None else "safe" if finding.safe else "unsafe"
+    return None if finding.fix is None else "safe" if finding.fix.is_safe else "unsafe"
+
+
+def plain(text: str) -> str:
+    """A file's name or text must not reach the terminal as a control sequence."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _headline(finding: Finding) -> str:
+    return plain(f"{finding.location}: {finding.code} [{finding.confidence!s}] {finding.message}")
+
+
+def _concise(findings: list[Finding]) -> str:
+    return "".join(f"{_headline(finding)}\n" for finding in findings)
 
 
 def _text(findings: list[Finding]) -> str:
     def excerpt(location: Location) -> str:
-        shown = location.text.strip()[:160]
-        return "".join(character if character.isprintable() else " " for character in shown)
+        return plain(location.text.strip()[:160])
 
     blocks = []
     for finding in findings:
         site, use = finding.location, finding.use
-        lines = [f"{site}: {finding.code} [{finding.confidence!s}] {finding.message}"]
+        lines = [_headline(finding)]
         lines.append(f"    {site.line:>4} | {excerpt(site)}")
         if use is not None and use[:3] != site[:3]:
-            elsewhere = "" if use[:2] == site[:2] else f" in {use}"
+            elsewhere = "" if use[:2] == site[:2] else plain(f" in {use}")
             lines.append(f"    {use.line:>4} | {excerpt(use)}    <- the use{elsewhere}")
         blocks.append("\n".join(lines) + "\n")
     return "".join(blocks)
 
 
 def _json(findings: list[Finding]) -> str:
-    def place(location: Location) -> dict[str, Any]:
+    def place(location: Location) -> dict[str, object]:
         return {
             "path": location.path,
             "cell": location.cell,
@@ -40,14 +54,23 @@ def _json(findings: list[Finding]) -> str:
             "column": location.column,
         }
 
+    def whole(location: Location) -> dict[str, object]:
+        return {**place(location), "end_line": location.end_line, "end_column": location.end_column}
+
+    def edits(finding: Finding) -> list[dict[str, object]]:
+        found = finding.fix.edits if finding.fix else ()
+        return [{**whole(finding.source.locate(span)), "text": text} for span, text in found]
+
     rows = [
         {
-            **place(finding.location),
+            **whole(finding.location),
             "code": finding.code,
             "confidence": str(finding.confidence),
             "message": finding.message,
             "use": finding.use and place(finding.use),
             "fix": _fix_kind(finding),
+            "edits": edits(finding),
+            "imports": [statement for statement, _ in finding.fix.imports] if finding.fix else [],
         }
         for finding in findings
     ]
@@ -78,10 +101,11 @@ def _github(findings: list[Finding]) -> str:
 def _sarif(findings: list[Finding]) -> str:
     from urllib.parse import quote  # slow to import
 
-    def place(location: Location) -> dict[str, Any]:
-        uri = ("file://" if os.path.isabs(location.path) else "") + quote(location.path.replace(os.sep, "/"))
-        line, column = (location.line, location.column) if location.cell is None else (1, 1)
-        region = {"startLine": line, "startColumn": column}
+    def place(location: Location) -> dict[str, object]:
+        path = os.fsencode(location.path.replace(os.sep, "/"))  # a name need not be valid UTF-8
+        uri = ("file://" if os.path.isabs(location.path) else "") + quote(path)
+        numbers = location[2:6] if location.cell is None else (1, 1)
+        region = dict(zip(("startLine", "startColumn", "endLine", "endColumn"), numbers))
         return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
 
     levels = {Confidence.CERTAIN: "error", Confidence.LIKELY: "warning", Confidence.POSSIBLE: "note"}
@@ -95,11 +119,34 @@ def _sarif(findings: list[Finding]) -> str:
         }
         for finding in findings
     ]
-    rules = [{"id": code, "shortDescription": {"text": text}} for code, text in RULES.items()]
+    rules = [{"id": code, "shortDescription": {"text": rule.title}} for code, rule in RULES.items()]
     tool = {"driver": {"name": "jaxcompat", "version": __version__, "rules": rules}}
     run = {"tool": tool, "results": results, "columnKind": "unicodeCodePoints"}
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-FORMATS = {"text": _text, "json": _json, "github": _github, "sarif": _sarif}
+def diff(old: Source, new: Source) -> str:
+    import difflib
+
+    lines = []
+    for (title, before), after in zip(old.texts_by_title().items(), new.texts_by_title().values()):
+        for line in difflib.unified_diff(split_lines(before), split_lines(after), title, title):
+            lines.append(line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n")
+    return "".join(lines)
+
+
+def statistics(findings: list[Finding], as_json: bool) -> str:
+    """A row for each code, the commonest first."""
+    counts = collections.Counter(finding.code for finding in findings)
+    fixable = collections.Counter(finding.code for finding in findings if finding.fix)
+    rows = [
+        {"code": code, "count": count, "fixable": fixable[code], "title": RULES[code].title}
+        for code, count in counts.most_common()
+    ]
+    if as_json:
+        return json.dumps(rows, indent=2) + "\n"
+    return "".join("{count:>6}  {code}  {title}\n".format(**row) for row in rows)
+
+
+FORMATS = {"text": _text, "concise": _concise, "json": _json, "github": _github, "sarif": _sarif}

@@ -1,35 +1,36 @@
-"""Lint sources, and fix them until nothing more can be fixed."""
+"""Check sources, and fix them until nothing more can be fixed."""
 
 from __future__ import annotations
 
+import collections
 import gc
-import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from jaxcompat.lint.analysis import driver, sites, triggers
-from jaxcompat.lint.analysis.program import Module, Project
-from jaxcompat.lint.evidence import Evidence
-from jaxcompat.lint.files.acquittal import acquitting
-from jaxcompat.lint.files.source import Source, too_deep
-from jaxcompat.lint.findings import Confidence, Finding, Unreadable, lines_of
-from jaxcompat.lint.fixes.editor import Editor
-from jaxcompat.lint.rules import comparisons, copies
-from jaxcompat.lint.settings import Configuration, is_silenced
+from jaxcompat._history.versions import Version
+from jaxcompat.lint.checking import Pass, Result, Terms
+from jaxcompat.lint.facts import age, releases
+from jaxcompat.lint.facts.project import top_package
+from jaxcompat.lint.facts.syntax import Module
+from jaxcompat.lint.findings import Finding
+from jaxcompat.lint.fixes import editor, silencing
+from jaxcompat.lint.settings import Configuration
+from jaxcompat.lint.sources.requirements import Roots
+from jaxcompat.lint.sources.source import Source, Unreadable, too_deep
+from jaxcompat.lint.sources.traces import Trace
 
-_MAX_PASSES = 12
+# Each level of nested fixes takes a pass.
+_MAX_PASSES = 20
 _MAX_CALLS = 10_000
-_TRACED_AS = {sites.METHOD: ("copy",), sites.FUNCTION: ("__copy__", "__deepcopy__"), sites.PICKLE: ("",)}
 
 
 @contextmanager
 def _analysing() -> Iterator[None]:
     limit, collecting = sys.getrecursionlimit(), gc.isenabled()
     sys.setrecursionlimit(max(limit, _MAX_CALLS))
-    # Syntax trees are many small objects that reference counting frees; scanning them doubles the time.
-    gc.disable()
+    gc.disable()  # the syntax trees all live to the end, and scanning them doubles the time
     try:
         yield
     finally:
@@ -38,48 +39,103 @@ def _analysing() -> Iterator[None]:
             gc.enable()
 
 
+def fixable(findings: list[Finding], unsafe: bool) -> list[Finding]:
+    return [finding for finding in findings if finding.fix and (finding.fix.is_safe or unsafe)]
+
+
 class Linter:
     def __init__(
         self,
         configuration: Configuration,
-        evidence: Evidence | None = None,
+        trace: Trace | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
+        release: Version | None = None,
     ) -> None:
-        self._configuration, self._evidence, self._progress = configuration, evidence or Evidence(), progress
+        self._configuration, self._trace, self._progress = configuration, trace or Trace(), progress
+        self.release = release or releases.to_check_against()
         self.errors: dict[str, None] = {}
-        self.fixed = 0
+        # By path. They are settled before any fix, which would make the code look younger.
+        self.terms: dict[str, Terms] = {}
+        self._modules: dict[Source, Module] = {}
 
-    def check(self, sources: list[Source]) -> dict[Source, list[Finding]]:
-        lines: dict[Source, list[int]] = {}
-        entries: set[str] = set()
-        surveyed, studied = Project(follows_calls=False), Project(follows_calls=True)
-        modules = {source: (surveyed.add(source), studied.add(source)) for source in sources}
-        triggered = {source: triggers.lines(source.code) for source in sources}
-        with _analysing(), acquitting([source for source in sources if not triggered[source]]) as acquitted:
-            for done, (source, (module, studied_module)) in enumerate(modules.items()):
-                self._progress(done // 2, len(sources))
-                self.errors.update(dict.fromkeys(source.problems))
-                with self._reporting(source):
-                    lines[source] = studied_module.studied_lines = driver.survey(module, triggered[source])
-                    studied_module.events = self._evidence.lines(source)
-                    entries |= driver.entry_names(module)
-            studied_sources, checked = [], []
-            for done, source in enumerate(lines, len(sources)):
-                self._progress(done // 2, len(sources))
-                module = modules[source][1]
-                with self._reporting(source):
-                    callees = driver.called_from(modules[source][0], entries)
-                    if lines[source] or callees:
-                        driver.study(module, callees)
-                    studied_sources.append(source)
-            valid = acquitted()
-            for source in studied_sources:
-                with self._reporting(source):
-                    if source not in valid:
-                        source.check_syntax()
-                    checked.append(source)
-            # Only now: a later module may use a copy that an earlier one made.
-            return {source: self._findings(*modules[source]) for source in checked}
+    def check(self, sources: list[Source], only: list[Source] | None = None) -> dict[Source, Result]:
+        """The result for each source that can be checked. With `only`, the others are merely read."""
+        results = {}
+        with _analysing():
+            modules = self._parse(sources)
+            current = Pass(modules, self.release, self._trace)
+            self._settle_terms([each for each in modules if each.source.path not in self.terms], current)
+            for done, module in enumerate(modules):
+                self._progress((len(modules) + done) // 2, len(sources))
+                if only is None or module.source in only:
+                    with self._reporting(module.source):
+                        results[module.source] = current.check(module, self.terms[module.source.path])
+        return results
+
+    def fix(self, results: dict[Source, Result], unsafe: bool) -> dict[Source, Source]:
+        """What becomes of each source that has been checked. Nothing is written."""
+        latest = {source: source for source in results}
+        for _ in range(_MAX_PASSES):
+            fixed = {source: self._fix_once(source, result, unsafe) for source, result in results.items()}
+            changed = [new for old, new in fixed.items() if new is not old]
+            if not changed:
+                break
+            latest = {first: fixed.get(last, last) for first, last in latest.items()}
+            results = self.check(list(latest.values()), changed)
+        return latest
+
+    def silence(self, results: dict[Source, Result]) -> dict[Source, Source]:
+        """What becomes of each source once its findings have noqa comments. Nothing is written."""
+        latest = {source: source for source in results}
+        for source, result in results.items():
+            with self._reporting(source):
+                latest[source] = silencing.silence(source, result.findings) if result.findings else source
+        return latest
+
+    def _fix_once(self, source: Source, result: Result, unsafe: bool) -> Source:
+        try:
+            with _analysing():
+                fixes = [finding.fix for finding in fixable(result.findings, unsafe) if finding.fix]
+                fixed = editor.apply(self._modules[source], fixes)
+                if fixed is not source:
+                    self._modules[fixed] = Module(fixed)
+            if len(fixed.problems) > len(source.problems):
+                raise Unreadable(fixed.problems[-1])
+        except Unreadable as error:
+            self.errors[f"{source.path}: left unfixed, because the result would be wrong: {error}"] = None
+            return source
+        return fixed
+
+    def _parse(self, sources: list[Source]) -> list[Module]:
+        for done, source in enumerate(sources):
+            self._progress(done // 2, len(sources))
+            self.errors.update(dict.fromkeys(source.problems))
+            with self._reporting(source):
+                if source not in self._modules:
+                    self._modules[source] = Module(source)
+        return [self._modules[source] for source in sources if source in self._modules]
+
+    def _settle_terms(self, modules: list[Module], current: Pass) -> None:
+        roots = Roots()
+        by_project = collections.defaultdict(list)
+        for module in modules:
+            root = roots.of(Path(module.path).parent)
+            by_project[root.folder if root else top_package(module.path)].append(module)
+        for members in by_project.values():
+            root = roots.of(Path(members[0].path).parent)
+            requirements = root.requirements if root else []
+            required, by_requirement = age.oldest_required(requirements), age.by_requirements(requirements)
+            ages = {}
+            for module in members if not by_requirement.is_telling else ():
+                with self._reporting(module.source):
+                    ages[module] = age.by_names(current.references(module), current.guards)
+            shared = age.overlap(ages.values(), "the names that the project uses")
+            for module in members:
+                settings = self._configuration.for_file(module.path)
+                stated = age.Age(settings.as_of, settings.as_of, "--as-of") if settings.as_of else None
+                witnesses = filter(None, (stated, by_requirement, ages.get(module), shared))
+                written = next((each for each in witnesses if each.is_telling), age.Age())
+                self.terms[module.source.path] = Terms(settings, written, required)
 
     @contextmanager
     def _reporting(self, source: Source) -> Iterator[None]:
@@ -89,61 +145,3 @@ class Linter:
             self.errors[str(error)] = None
         except RecursionError:
             self.errors[str(too_deep(source.path))] = None
-
-    def _findings(self, surveyed: Module, module: Module) -> list[Finding]:
-        source, events = module.source, module.events
-
-        def seen(lines: range, names: tuple[str, ...]) -> bool:
-            return any(event.name in names for line in lines for event in events.get(line, ()))
-
-        found = []
-        for site in module.sites.values():
-            found.append(copies.judge(site, seen(lines_of(site.node), _TRACED_AS.get(site.kind, ()))))
-        # The survey cannot know whose attribute is asked for, but it settles the rest.
-        settled = {key: each for key, each in surveyed.removed.items() if each.code in ("JC301", "JC304")}
-        compared = [line for line in events if seen(range(line, line + 1), ("==",))]
-        for finding in {**settled, **module.removed, **dict(comparisons.traced(source, compared))}.values():
-            names = tuple(re.findall(r"Array(\.\w+) was removed", finding.message))
-            found.append(
-                finding._replace(confidence=Confidence.CERTAIN) if seen(finding.lines, names) else finding
-            )
-
-        settings = self._configuration.for_folder(os.path.dirname(source.path))
-        wanted = [finding for finding in found if finding and settings.wants(finding)]
-        if wanted and "noqa" in source.code.lower():
-            comments = source.comments
-            wanted = [
-                f for f in wanted if not is_silenced(f.code, (comments.get(line, "") for line in f.lines))
-            ]
-        return sorted(wanted, key=lambda f: (f.lines.start, f.location.column, f.code, f.message))
-
-    def fix(self, sources: list[Source], unsafe: bool) -> dict[Source, list[Finding]]:
-        """The fixed sources, in the same order, with the findings that remain. Nothing is written."""
-        for _ in range(_MAX_PASSES):
-            findings = self.check(sources)
-            fixed = [self._fix_once(source, findings.get(source, []), unsafe) for source in sources]
-            if fixed == sources:
-                return findings
-            sources = fixed
-            gc.collect()
-        return self.check(sources)
-
-    def _fix_once(self, source: Source, findings: list[Finding], unsafe: bool) -> Source:
-        fixes = [finding.fix for finding in findings if finding.fix and (finding.safe or unsafe)]
-        if not fixes:
-            return source
-        try:
-            with _analysing():
-                editor = Editor(source)
-                count = sum(editor.accept(fix(editor)) for fix in fixes)
-                if not count:
-                    return source
-                result = editor.result()
-                result.check_syntax()
-            if len(result.problems) > len(source.problems):
-                raise Unreadable(result.problems[-1])
-        except Unreadable as error:
-            self.errors[f"{source.path}: left unfixed, because the result would be wrong: {error}"] = None
-            return source
-        self.fixed += count
-        return result

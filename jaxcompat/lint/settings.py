@@ -1,35 +1,72 @@
-"""What to report: `[tool.jaxcompat]` in the nearest pyproject.toml, then the command line."""
+"""What to report and how to fix it: `[tool.jaxcompat]` in the nearest pyproject.toml, then the flags."""
 
 from __future__ import annotations
 
+import dataclasses
 import os
-import re
 import sys
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from pathlib import Path
 
-from jaxcompat.lint.findings import RULES, Confidence, Finding
+from jaxcompat._history import versions
+from jaxcompat._history.versions import Version
+from jaxcompat.lint.codes import RULES, Confidence
 
-_NOQA = re.compile(r"#\s*noqa\b(?:\s*:\s*((?:[A-Z]+\d+[\s,]*)+))?", re.IGNORECASE)
+_KEYS = ("select", "ignore", "exclude", "min-confidence", "as-of", "target-version")
 
 
-class Settings(NamedTuple):
-    select: tuple[str, ...] = ("JC",)
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """None stands for a setting that was not given."""
+
+    select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
-    min_confidence: Confidence = Confidence.LIKELY
+    min_confidence: Confidence | None = None
+    as_of: Version | None = None
+    target_version: Version | None = None
     # Patterns as in .gitignore, relative to `folder`.
     exclude: tuple[str, ...] = ()
     folder: str = ""
 
-    def wants(self, finding: Finding) -> bool:
+    def wants(self, code: str, confidence: Confidence) -> bool:
         def longest(prefixes: tuple[str, ...]) -> int:
-            return max((len(prefix) for prefix in prefixes if finding.code.startswith(prefix)), default=-1)
+            return max((len(prefix) for prefix in prefixes if code.startswith(prefix)), default=-1)
 
         # As in ruff, the more specific of the two wins.
-        return finding.confidence >= self.min_confidence and longest(self.select) > longest(self.ignore)
+        is_selected = longest(("JC",) if self.select is None else self.select) > longest(self.ignore)
+        return is_selected and confidence >= (self.min_confidence or Confidence.LIKELY)
 
 
-def codes(values: Iterable[str], origin: str) -> tuple[str, ...]:
+class Configuration:
+    """The settings of each folder."""
+
+    def __init__(self, flags: Settings) -> None:
+        self.flags = flags
+        self._by_folder: dict[str, Settings] = {}
+
+    def for_file(self, path: str) -> Settings:
+        file, flags = self._of_folder(os.path.dirname(os.path.abspath(path))), self.flags
+        return dataclasses.replace(
+            file,
+            # --select starts afresh, and --ignore adds to the file's.
+            select=file.select if flags.select is None else flags.select,
+            ignore=(file.ignore if flags.select is None else ()) + flags.ignore,
+            min_confidence=flags.min_confidence or file.min_confidence,
+            as_of=flags.as_of or file.as_of,
+            target_version=flags.target_version or file.target_version,
+        )
+
+    def _of_folder(self, folder: str) -> Settings:
+        if folder not in self._by_folder:
+            parent = os.path.dirname(folder)
+            self._by_folder[folder] = _read(folder) or (
+                Settings() if parent == folder else self._of_folder(parent)
+            )
+        return self._by_folder[folder]
+
+
+def parse_codes(values: Iterable[str], origin: str) -> tuple[str, ...]:
+    """The prefixes in lists such as "JC1,JC301". `origin` names the flag or setting in an error."""
     prefixes = [part.strip().upper() for value in values for part in value.split(",") if part.strip()]
     prefixes = ["JC" if prefix == "ALL" else prefix for prefix in prefixes]
     for prefix in prefixes:
@@ -40,63 +77,60 @@ def codes(values: Iterable[str], origin: str) -> tuple[str, ...]:
     return tuple(prefixes)
 
 
-def is_silenced(code: str, comments: Iterable[str]) -> bool:
-    matches = [match for comment in comments for match in _NOQA.finditer(comment)]
-    return any(
-        not match[1] or code.startswith(tuple(re.findall(r"\w+", match[1].upper()))) for match in matches
-    )
+def parse_version(value: object, origin: str) -> Version | None:
+    try:
+        return None if value is None else versions.parse(str(value))
+    except ValueError as error:
+        raise ValueError(f"{origin}: {error}") from None
 
 
-class Configuration:
-    def __init__(self, overrides: dict[str, Any]) -> None:
-        self._overrides = overrides
-        self._by_folder: dict[str, Settings] = {}
-
-    def for_folder(self, folder: str) -> Settings:
-        folder = os.path.abspath(folder)
-        if folder not in self._by_folder:
-            settings, parent = _read(folder), os.path.dirname(folder)
-            if settings is None:
-                settings = Settings() if parent == folder else self.for_folder(parent)
-            # --select starts afresh, and --ignore adds to the file's.
-            ignore = (() if "select" in self._overrides else settings.ignore) + self._overrides.get(
-                "ignore", ()
-            )
-            self._by_folder[folder] = settings._replace(**{**self._overrides, "ignore": ignore})
-        return self._by_folder[folder]
+def parse_confidence(value: object, origin: str) -> Confidence | None:
+    if value is not None and str(value).upper() not in Confidence.__members__:
+        raise ValueError(f"{origin} must be certain, likely or possible, not {value!r}.")
+    return None if value is None else Confidence[str(value).upper()]
 
 
-def _read(folder: str) -> Settings | None:
-    path = os.path.join(folder, "pyproject.toml")
-    if not os.path.isfile(path):
-        return None
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        text = file.read()
-    if "jaxcompat" not in text:
-        return None
+def parse_toml(text: str) -> dict[str, object]:
+    """Raises ValueError for text that is not TOML."""
     if sys.version_info >= (3, 11):
         import tomllib
     else:
         import tomli as tomllib
+    document: dict[str, object] = tomllib.loads(text)
+    return document
+
+
+def _read(folder: str) -> Settings | None:
+    path = Path(folder, "pyproject.toml")
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if os.path.isfile(path) else ""
+    if "jaxcompat" not in text:
+        return None  # so a broken file that holds none of our settings stops nothing
     try:
-        table = tomllib.loads(text).get("tool", {}).get("jaxcompat")
-    except tomllib.TOMLDecodeError as error:
+        tools = parse_toml(text).get("tool")
+    except ValueError as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
+    table = tools.get("jaxcompat") if isinstance(tools, dict) else None
     if table is None:
         return None
     if not isinstance(table, dict):
         raise ValueError(f"tool.jaxcompat in {path} must be a table.")
-    fields = {key.replace("-", "_"): _value(key, value, f"{key} in {path}") for key, value in table.items()}
-    return Settings(folder=folder, **fields)
+    values = {key.replace("_", "-"): value for key, value in table.items()}
+    for key in values:
+        if key not in _KEYS:
+            raise ValueError(f"{key} in {path} is not a setting. The settings: {', '.join(_KEYS)}.")
 
+    def strings(key: str) -> tuple[str, ...]:
+        value = values.get(key, [])
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            raise ValueError(f"{key} in {path} must be a list of strings.")
+        return tuple(value)
 
-def _value(key: str, value: Any, origin: str) -> Any:
-    if key.replace("_", "-") == "min-confidence":
-        if str(value).upper() not in Confidence.__members__:
-            raise ValueError(f"{origin} must be certain, likely or possible, not {value!r}.")
-        return Confidence[value.upper()]
-    if key not in ("select", "ignore", "exclude"):
-        raise ValueError(f"{origin} is not a setting. There are select, ignore, exclude and min-confidence.")
-    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        raise ValueError(f"{origin} must be a list of strings.")
-    return tuple(value) if key == "exclude" else codes(value, origin)
+    return Settings(
+        select=parse_codes(strings("select"), f"select in {path}") if "select" in values else None,
+        ignore=parse_codes(strings("ignore"), f"ignore in {path}"),
+        min_confidence=parse_confidence(values.get("min-confidence"), f"min-confidence in {path}"),
+        as_of=parse_version(values.get("as-of"), f"as-of in {path}"),
+        target_version=parse_version(values.get("target-version"), f"target-version in {path}"),
+        exclude=strings("exclude"),
+        folder=folder,
+    )

@@ -4,10 +4,11 @@ import re
 import textwrap
 from pathlib import Path
 
-from jaxcompat.lint.files import notebook
-from jaxcompat.lint.findings import Confidence
+from jaxcompat._history import versions
+from jaxcompat.lint.codes import Confidence
 from jaxcompat.lint.runner import Linter
-from jaxcompat.lint.settings import Configuration
+from jaxcompat.lint.settings import Configuration, Settings
+from jaxcompat.lint.sources import discovery
 
 CASES = Path(__file__).parent / "cases"
 PRELUDE = "import copy\nimport pickle\n\nimport jax\nimport jax.numpy as jnp\nimport numpy as np\n\n"
@@ -23,19 +24,28 @@ def programs(prefix):
     return found
 
 
-def source(code, name="/nowhere/program.py"):
-    return notebook.load(name, code if isinstance(code, bytes) else textwrap.dedent(code).encode())
+def marked(code):
+    """Each (line, code) that a comment such as `# JC101 JC301` expects."""
+    lines = enumerate(code.splitlines(), 1)
+    return {(number, found) for number, line in lines for found in re.findall(r"JC\d+", line)}
 
 
-def lint(code, confidence="likely"):
-    linter = Linter(Configuration({"min_confidence": Confidence[confidence.upper()]}))
-    results = linter.check([source(code)])
+def _check(code, confidence="likely", as_of=None, target=None, release=None):
+    as_of, target, release = (text and versions.parse(text) for text in (as_of, target, release))
+    settings = Settings(min_confidence=Confidence[confidence.upper()], as_of=as_of, target_version=target)
+    linter = Linter(Configuration(settings), release=release)
+    data = code if isinstance(code, bytes) else textwrap.dedent(code).encode()
+    return linter, linter.check([discovery.load("/nowhere/program.py", data)])
+
+
+def lint(code, confidence="likely", **versions):
+    linter, results = _check(code, confidence, **versions)
     assert not linter.errors
-    return next(iter(results.values()))
+    return next(iter(results.values())).findings
 
 
-def fix(code, unsafe=True, name="/nowhere/program.py"):
-    linter = Linter(Configuration({}))
-    (fixed,) = linter.fix([source(code, name)], unsafe)
+def fix(code, unsafe=True, **versions):
+    linter, results = _check(code, **versions)
+    (fixed,) = linter.fix(results, unsafe).values()
     assert not linter.errors
     return fixed.data if isinstance(code, bytes) else fixed.text

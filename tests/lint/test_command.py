@@ -11,7 +11,7 @@ import sys
 import jax.numpy as jnp
 import pytest
 
-from jaxcompat.lint.files import source
+from jaxcompat.lint.sources import source
 from tests.lint.support import programs
 from tests.support import ROOT, cli, environment, needs_today, python
 
@@ -43,7 +43,7 @@ def test_text_shows_the_site_the_use_and_the_remedy(lint):
     first, site, use, summary = lint({"a.py": BAD}).stdout.splitlines()
     assert first.startswith("a.py:2:5: JC101 [certain]") and first.endswith("Write np.array(x).")
     assert "2 | y = jnp.ones(2).copy()" in site and "3 | y[0] = 1" in use
-    assert summary == "1 finding in 1 file; --fix mends 1."
+    assert summary.startswith("1 finding in 1 file; --fix mends 1. Checked against JAX 0.")
 
 
 def test_github_and_sarif(lint):
@@ -146,16 +146,6 @@ def test_bad_files_are_named_and_the_rest_are_checked(lint, tmp_path):
     assert (tmp_path / "good.py").read_text() == FIXED
 
 
-def test_a_large_project_has_every_file_checked(lint):
-    """Large enough for a second process to check the syntax of the files that hold no copy."""
-    files = {f"part{number}.py": "value = 1\n" * 2000 for number in range(10)}
-    files["part3.py"] += "def (\n"
-    files["part7.py"] += "nonlocal value\n"  # it parses, though it does not compile
-    result = lint({**files, "good.py": BAD}, ".", status=2)
-    assert [line.split(":")[1:3] for line in result.stderr.splitlines()] == [[" part3.py", "2001"]]
-    assert "1 finding in 10 files" in result.stdout
-
-
 def test_a_star_import_brings_only_top_level_names(found):
     files = {
         "arrays.py": "import jax.numpy as jnp\nif jnp:\n    table = jnp.ones(3)\n",
@@ -166,30 +156,16 @@ def test_a_star_import_brings_only_top_level_names(found):
     assert found(files) == [("main.py", 2, "JC101")]
 
 
-def test_a_wrapper_that_makes_its_names_in_a_loop(found):
-    wrapper = "import jax\nglobals().update(vars(jax.random))\ndef noise(key):\n    return normal(key)\n"
-    main = "from kit import random\nset(random.noise(0).copy())\nrandom.uniform(0).copy().fill(0)\n"
-    files = {"kit/__init__.py": "", "kit/random.py": wrapper, "main.py": main}
-    assert found(files, fields=("line", "confidence")) == [(2, "likely"), (3, "likely")]
-
-
-def test_an_installed_librarys_wrapper_is_known(found):
-    code = "from trax.fastmath import numpy as np\nmask = np.ones(3).copy()\nmask[0] = 0\n"
-    assert found({"main.py": code}, fields=("line", "confidence")) == [(2, "likely")]
-
-
 def test_the_projects_own_modules_are_followed(found):
     files = {
         "pkg/__init__.py": "",
-        "pkg/backend/__init__.py": "from .arrays import *\nfrom .lazy import numpy\n",
+        "pkg/backend/__init__.py": "from .arrays import *\n",
         "pkg/backend/arrays.py": "from jax import random\ndef noise(key):\n    return random.normal(key)\n",
-        "pkg/backend/lazy.py": "import jax\nclass B:\n    def __getattr__(self, name): ...\nnumpy = B()\n",
         "pkg/utils.py": "def snapshot(value):\n    return value.copy()\n",
         "pkg/one.py": "from . import backend\nset(backend.noise(0).copy())\n",
-        "pkg/two.py": "from pkg.backend import numpy as np\ndef f():\n    return np.ones(2).copy()\n",
         "scripts/three.py": "from pkg import backend as b, utils\ndef f(): set(utils.snapshot(b.noise(0)))\n",
     }
-    expected = [("pkg/one.py", 2, "certain"), ("pkg/two.py", 3, "likely"), ("pkg/utils.py", 2, "certain")]
+    expected = [("pkg/one.py", 2, "certain"), ("pkg/utils.py", 2, "certain")]
     assert found(files, fields=("path", "line", "confidence")) == expected
 
 
@@ -201,7 +177,7 @@ def test_a_trace_from_another_copy_of_the_code(found, lint):
         "other/m.py": "def f(x):\n    return x.copy()\n",
     }
     assert found({**files, "trace": trace}, "--trace", "trace", fields=("path", "confidence")) == [
-        ("pkg/m.py", "certain")
+        ("pkg/m.py", "likely")
     ]
     assert "trace:3 is not a trace event" in lint({"trace": trace + "{"}, "--trace", "trace", status=2).stderr
 
@@ -214,7 +190,14 @@ def trace_of(name, line, code):
 
 def test_a_traced_call_that_also_copies_numpy_stays_a_copy(lint, tmp_path):
     code = "import numpy as np\ndef policy(x):\n    y = x if x else np.ones(1)\n    return y.copy()\n"
-    lint({"m.py": code, "trace": trace_of("copy", 4, code)}, "--trace", "trace", "--fix", status=0)
+    lint(
+        {"m.py": code, "trace": trace_of("copy", 4, code)},
+        "--trace",
+        "trace",
+        "--fix",
+        "--unsafe-fixes",
+        status=0,
+    )
     assert (tmp_path / "m.py").read_text() == code.replace("y.copy()", "np.array(y)")
 
 

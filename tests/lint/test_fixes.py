@@ -75,7 +75,7 @@ def test_numpy_is_reused_or_imported(before, after):
 
 
 def test_only_proven_fixes_are_safe():
-    unproven = PRELUDE + "def policy(x):\n    return x.copy()\n"
+    unproven = PRELUDE + "def labels(x):\n    return set(x.copy().ravel())\n"
     assert fix(unproven, unsafe=False) == unproven != fix(unproven)
     mixed = PRELUDE + "def edit(x):\n    y = x.copy()\n    y[0] = 1\nedit([1]), edit(jnp.ones(1))\n"
     assert lint(mixed) and fix(mixed, unsafe=False) == mixed

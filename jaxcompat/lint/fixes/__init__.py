@@ -1,1 +1,1 @@
-"""Rewrite the text of a finding, and nothing else."""
+"""The edits that mend findings, and how they are applied."""

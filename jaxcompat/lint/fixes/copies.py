@@ -1,92 +1,75 @@
-"""Fixes for copies and views. They edit around the array's expression, which keeps every byte."""
+"""Fixes for copies and views. They edit around the array's expression, which keeps every byte of it."""
 
 from __future__ import annotations
 
 import ast
 import re
-from typing import Any
 
-from jaxcompat.lint.analysis import sites
-from jaxcompat.lint.analysis.sites import Site
-from jaxcompat.lint.fixes.editor import Edit, Editor
+from jaxcompat._history.rewrites import Rewrite
+from jaxcompat.lint.facts import syntax
+from jaxcompat.lint.facts.copies import How, Site
+from jaxcompat.lint.findings import Fix
+from jaxcompat.lint.fixes.draft import Context, Draft
+from jaxcompat.lint.rules.subjects import Conversion, Shape
 
 _OPENING = re.compile(r"\.\s*\w+\s*\(")
 
 
-def _is_passed_by_name(site: Site) -> bool:
-    """As in `tree_map(np.asarray, tree)`, where the site's node is the outer call."""
-    name = getattr(site.node.func, "attr", None) or getattr(site.node.func, "id", "")
-    return site.kind != sites.METHOD and bool(re.search("map", name)) and len(site.node.args) > 1
+def convert(conversion: Conversion, context: Context) -> Fix | None:
+    site, function, shape, is_safe, use = conversion
+    if shape is Shape.OBJECT:
+        return _convert_attribute(use, context) if use and site.holds(use) else None
+    draft, call = Draft(context, site.call, is_safe), site.call
+    if site.how is How.TENSOR:
+        draft.wrap(call, "", ".clone()")
+    elif site.node is not call:  # as in tree_map(np.asarray, tree)
+        draft.replace(site.node, draft.name(function))
+    elif shape is Shape.TREE:
+        kind = "numpy.ndarray" if site.how is How.VIEW else "jax.Array"
+        mapping = (
+            f"jax.tree_util.tree_map(lambda leaf: {function}(leaf) if isinstance(leaf, {kind}) else leaf, "
+        )
+        draft.wrap(call, draft.fill(Rewrite(mapping)), ")")
+    elif isinstance(call.func, ast.Attribute) and site.is_method:
+        _method_to_function(draft, call, call.func, draft.name(function))
+    elif _takes_the_same_arguments(site):
+        draft.replace(call.func, draft.name(function))
+    else:
+        draft.wrap(call, f"{draft.name(function)}(", ")")
+    return draft.finish()
 
 
-def convert(site: Site, converter: str, editor: Editor) -> list[Edit] | None:
-    node = site.node
-    if not editor.is_placed(node):
-        return None
-    numpy = editor.name(f"numpy.{converter}", node)
-    if _is_passed_by_name(site):
-        return [editor.put(editor.start(node.args[0]), editor.end(node.args[0]), numpy)]
-    if site.kind == sites.METHOD or site.callee.startswith("."):
-        return _method_to_function(editor, node, numpy)
-    takes_the_same = len(node.args) == 1 and not node.keywords
-    keeps_dtype = site.callee in ("numpy.asarray", "numpy.asanyarray") and node.args
-    if site.kind != sites.PICKLE and (takes_the_same or (keeps_dtype and not _has_keyword(node, "copy"))):
-        return [editor.put(editor.start(node.func), editor.end(node.func), numpy)]
-    return _wrap(editor, node, f"{numpy}(")
+def _takes_the_same_arguments(site: Site) -> bool:
+    call = site.call
+    if site.callee in ("numpy.asarray", "numpy.asanyarray"):
+        return 0 < len(call.args) < 3 and all(each.arg in ("dtype", "order") for each in call.keywords)
+    return site.how is not How.PICKLE and len(call.args) == 1 and not call.keywords
 
 
-def _has_keyword(node: ast.Call, name: str) -> bool:
-    return any(keyword.arg == name for keyword in node.keywords)
-
-
-def _wrap(editor: Editor, node: ast.expr, opening: str) -> list[Edit]:
-    start, end = editor.start(node), editor.end(node)
-    return [editor.put(start, start, opening), Edit(end, end, ")")]
-
-
-def _method_to_function(editor: Editor, node: Any, function: str) -> list[Edit] | None:
-    start, receiver_end = editor.start(node), editor.end(node.func.value)
-    dot = editor.text.rfind(".", receiver_end, editor.end(node.func))
-    opening = _OPENING.match(editor.text, dot)
+def _method_to_function(draft: Draft, call: ast.Call, method: ast.Attribute, function: str) -> None:
+    text = draft.source.text
+    (start, end), receiver = draft.source.span(call), draft.source.span(method.value)
+    dot = text.rfind(".", receiver.end, draft.source.span(method).end)
+    opening = _OPENING.match(text, dot)
+    is_in_brackets = text[start : receiver.start] == "(" and text[receiver.end : dot] == ")"
     if opening is None:
-        return None
-    has_arguments = bool(node.args or node.keywords)
-    in_brackets = (
-        editor.text[start : editor.start(node.func.value)] == "(" and editor.text[receiver_end:dot] == ")"
-    )
-    if in_brackets and opening.end() + 1 == editor.end(node):
-        return [editor.put(start, start, function), Edit(dot, editor.end(node), "")]
-    return [editor.put(start, start, f"{function}("), Edit(dot, opening.end(), ", " if has_arguments else "")]
+        draft.give_up()
+    elif is_in_brackets and opening.end() + 1 == end:
+        draft.put(start, start, function)
+        draft.put(dot, end, "")
+    else:
+        draft.put(start, start, f"{function}(")
+        draft.put(dot, opening.end(), ", " if call.keywords else "")
 
 
-def convert_leaves(site: Site, converter: str, editor: Editor) -> list[Edit] | None:
-    node = site.node
-    if not editor.is_placed(node):
-        return None
-    if _is_passed_by_name(site):
-        return convert(site, converter, editor)
-    names = ("jax.tree_util.tree_map", f"numpy.{converter}", "numpy.ndarray" if site.is_view else "jax.Array")
-    tree_map, numpy, array = (editor.name(name, node) for name in names)
-    return _wrap(
-        editor, node, f"{tree_map}(lambda leaf: {numpy}(leaf) if isinstance(leaf, {array}) else leaf, "
-    )
-
-
-def convert_before(use: Any, editor: Editor) -> list[Edit] | None:
+def _convert_attribute(use: ast.expr, context: Context) -> Fix | None:
     """For `clone.weights[0] = 1`, which gets `clone.weights = np.array(clone.weights)` above it."""
-    target = use.targets[0] if isinstance(use, ast.Assign) else getattr(use, "target", None)
-    holder = getattr(target, "value", None) or getattr(getattr(use, "func", None), "value", None)
-    while isinstance(holder, ast.Subscript) and not isinstance(getattr(holder.slice, "value", None), str):
-        holder = holder.value
-    start = editor.line_start(use.lineno)
-    indent = editor.text[start : editor.start(use)]
-    if not isinstance(holder, (ast.Attribute, ast.Name, ast.Subscript)) or indent.strip():
-        return None
-    text = editor.of(holder)
-    statement = f"{text} = {editor.name('numpy.array', use)}({text})"
-    return [Edit(start, start, indent + statement + editor.newline(use.lineno))]
-
-
-def clone(site: Site, editor: Editor) -> list[Edit] | None:
-    end = editor.end(site.node)
-    return [Edit(end, end, ".clone()")] if editor.is_placed(site.node) else None
+    statement = syntax.statement_of(use)
+    draft = Draft(context, statement, is_safe=False)
+    start = draft.source.span(statement).start
+    indent = draft.source.text[draft.source.line_starts[statement.lineno - 1] : start]
+    is_simple = isinstance(statement, (ast.Assign, ast.AugAssign, ast.Expr)) and not indent.strip()
+    if is_simple and isinstance(use, ast.Attribute) and syntax.scope_of(use) is syntax.scope_of(statement):
+        text, newline = draft.text(use), draft.source.newline(statement.lineno)
+        draft.put(start, start, f"{text} = {draft.name('numpy.array')}({text}){newline}{indent}")
+    return draft.finish()

@@ -1,102 +1,75 @@
-"""Edits to a source's text, and the imports that they need."""
+"""Apply fixes to a source."""
 
 from __future__ import annotations
 
 import ast
 import bisect
-import itertools
-import re
-from typing import Any, NamedTuple
+from collections.abc import Iterable
 
-from jaxcompat.lint.files.source import LINE_END, Source
-from jaxcompat.lint.fixes.bindings import Bindings
-
-
-class Edit(NamedTuple):
-    """Offsets into `Source.text`."""
-
-    start: int
-    end: int
-    text: str
+from jaxcompat.lint.facts.syntax import Module
+from jaxcompat.lint.findings import Edit, Fix
+from jaxcompat.lint.sources.source import Source, Span
 
 
-class Editor:
-    def __init__(self, source: Source) -> None:
-        self.source, self.text = source, source.text
-        self._starts: list[int] = [0, *itertools.accumulate(map(len, source.lines))]
-        self.bindings = Bindings(source.tree)
-        self._edits: list[Edit] = []
-        # The first line that needs each new import: of the fix in the making, and of those accepted.
-        self._wanted: dict[str, int] = {}
-        self._imports: dict[str, int] = {}
+def apply(module: Module, fixes: Iterable[Fix]) -> Source:
+    """Makes those fixes that do not touch an earlier one. The others are for another pass."""
+    source = module.source
+    edits: list[Edit] = []
+    made: set[Fix] = set()
+    # An unsafe fix of an import statement includes the safe one.
+    for fix in sorted(dict.fromkeys(fixes), key=lambda fix: (bool(fix.after), fix.is_safe)):
+        if made.issuperset(fix.after) and not any(_touches(edit, edits) for edit in fix.edits):
+            made.add(fix)
+            for edit in fix.edits:
+                bisect.insort(edits, edit)
+    if not edits:
+        return source
+    lines = edited_lines(source, edits)
+    first_uses = dict(sorted((pair for fix in made for pair in fix.imports), reverse=True))
+    for statement, needed_at in sorted(first_uses.items()):
+        line, is_after = _import_place(module, needed_at)
+        added = statement + source.newline(line)
+        lines[line - 1] = lines[line - 1] + added if is_after else added + lines[line - 1]
+    return source.with_lines(lines)
 
-    def start(self, node: Any) -> int:
-        return self.line_start(node.lineno) + self.source.column(node.lineno, node.col_offset)
 
-    def end(self, node: Any) -> int:
-        return self.line_start(node.end_lineno) + self.source.column(node.end_lineno, node.end_col_offset)
+def _touches(edit: Edit, edits: list[Edit]) -> bool:
+    position = bisect.bisect(edits, edit)
+    return any(
+        # A deleted line ends where the next begins, and disturbs nothing there.
+        span.start < edit.span.end + bool(edit.text) and edit.span.start < span.end + bool(text)
+        for span, text in edits[max(position - 1, 0) : position + 1]
+    )
 
-    def line_start(self, line: int) -> int:
-        return self._starts[line - 1]
 
-    def newline(self, line: int) -> str:
-        match = LINE_END.search(self.source.lines[line - 1]) or LINE_END.search(self.text)
-        return match[0] if match else "\n"
+def edited_lines(source: Source, edits: list[Edit]) -> list[str]:
+    """An entry for each old line, so that a notebook can tell its cells apart. `edits` is sorted."""
+    lines, position = [""] * len(source.lines), 0
+    for (start, end), text in [*edits, Edit(Span(len(source.text), 0), "")]:
+        while position < start:
+            line = source.line_at(position)
+            stop = min(start, source.line_starts[line])
+            lines[line - 1] += source.text[position:stop]
+            position = stop
+        lines[source.line_at(start) - 1] += text
+        position = max(position, end)
+    return lines
 
-    def of(self, node: Any) -> str:
-        return self.text[self.start(node) : self.end(node)]
 
-    def is_placed(self, node: ast.expr) -> bool:
-        """Before Python 3.12, nodes inside an f-string may have wrong positions."""
-        try:
-            return ast.dump(ast.parse(f"({self.of(node)})", mode="eval").body) == ast.dump(node)
-        except (SyntaxError, ValueError, IndexError):
-            return False
+def _import_place(module: Module, needed_at: int) -> tuple[int, bool]:
+    """A line, and whether to go after it: the last top-level import above `needed_at`, if there is one."""
+    body = module.tree.body
+    has_docstring = ast.get_docstring(module.tree, clean=False) is not None
+    first = _first_line(body[min(has_docstring, len(body) - 1)])
+    place = first, False
+    for statement, following in zip(body, body[1:]):
+        end = statement.end_lineno or statement.lineno
+        if end >= needed_at:
+            break
+        if isinstance(statement, (ast.Import, ast.ImportFrom)) and end < _first_line(following):
+            place = end, True
+    return place
 
-    def put(self, start: int, end: int, text: str) -> Edit:
-        # As in `return(a + b).copy()`.
-        touches = start and re.fullmatch(r"\w\w", self.text[start - 1] + text[:1])
-        return Edit(start, end, f" {text}" if touches else text)
 
-    def name(self, dotted: str, node: Any) -> str:
-        """How to spell a name from JAX, NumPy or typing at `node`. An import is added if one is needed."""
-        spelling, statement = self.bindings.spell(dotted, node.lineno)
-        if statement:
-            self._wanted[statement] = node.lineno
-        return spelling
-
-    def accept(self, edits: list[Edit] | None) -> bool:
-        """Takes one fix's edits, unless they touch another's. Then the next pass will get to them."""
-        wanted, self._wanted = self._wanted, {}
-        if not edits:
-            return False
-        for edit in edits:
-            position = bisect.bisect(self._edits, edit)
-            for other in self._edits[max(position - 1, 0) : position + 1]:
-                if other.start <= edit.end and edit.start <= other.end:
-                    return False
-        for edit in edits:
-            bisect.insort(self._edits, edit)
-        for statement, line in wanted.items():
-            self._imports[statement] = min(line, self._imports.get(statement, line))
-        return True
-
-    def result(self) -> Source:
-        # An entry for each old line, so that a notebook can tell its cells apart.
-        lines = [""] * len(self.source.lines)
-        position = 0
-        for edit in [*self._edits, Edit(len(self.text), 0, "")]:
-            while position < edit.start:
-                index = bisect.bisect(self._starts, position) - 1
-                stop = min(edit.start, self._starts[index + 1])
-                lines[index] += self.text[position:stop]
-                position = stop
-            lines[min(bisect.bisect(self._starts, edit.start), len(lines)) - 1] += edit.text
-            position = max(position, edit.end)
-        for statement, needed_at in sorted(self._imports.items()):
-            line, after = self.bindings.import_place(needed_at)
-            # A cell magic must stay first.
-            after = after or self.source.lines[line - 1].startswith("%%")
-            added = statement + self.newline(line)
-            lines[line - 1] = lines[line - 1] + added if after else added + lines[line - 1]
-        return self.source.with_lines(lines)
+def _first_line(statement: ast.stmt) -> int:
+    return min([statement.lineno, *(node.lineno for node in getattr(statement, "decorator_list", ()))])

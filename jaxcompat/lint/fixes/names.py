@@ -1,107 +1,127 @@
-"""Fixes for removed names, from the templates in their table."""
+"""Fixes for a removed name or member where it is used."""
 
 from __future__ import annotations
 
 import ast
 import re
-from typing import Any
 
-from jaxcompat.lint.fixes.editor import Edit, Editor
+from jaxcompat._history import catalogue, rewrites
+from jaxcompat._history.catalogue import Entry
+from jaxcompat._history.rewrites import Rewrite
+from jaxcompat.lint.facts import memo, releases, syntax
+from jaxcompat.lint.facts.evaluator import Evaluator
+from jaxcompat.lint.facts.values import JAX
+from jaxcompat.lint.findings import Fix
+from jaxcompat.lint.fixes.draft import Context, Draft
+from jaxcompat.lint.rules.subjects import DeadProbe, RemovedMember, RemovedName
 
-_LIBRARY_NAME = re.compile(r"\b(?:jax|numpy|typing)(?:\.\w+)*")
-_TIGHT = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List)
-
-
-def replace(node: Any, template: str, editor: Editor) -> list[Edit] | None:
-    parts = {"x": _operand(editor, node.value)} if "{x}" in template else {}
-    return _fill(editor, node, template, [], parts)
-
-
-def replace_call(node: Any, template: str, on_array: bool, editor: Editor) -> list[Edit] | None:
-    needed = max(map(int, re.findall(r"{(\d)}", template)), default=-1) + 1
-    if len(node.args) < needed or (
-        needed and any(isinstance(argument, ast.Starred) for argument in node.args)
-    ):
-        return None
-    arguments = [editor.of(argument) for argument in node.args]
-    keywords = [editor.of(keyword) for keyword in node.keywords]
-    if ".at[" in template:
-        arguments[0] = _operand(editor, node.args[0])
-        if not on_array:  # the old functions took NumPy arrays too
-            arguments[0] = f"{editor.name('jax.numpy.asarray', node)}({editor.of(node.args[0])})"
-        index = node.args[1]
-        if isinstance(index, ast.Subscript) and re.search(r"\bindex(_exp)?$", editor.of(index.value)):
-            arguments[1] = editor.of(index.slice)
-        options = [
-            f"{name}={text}" for name, text in zip(("indices_are_sorted", "unique_indices"), arguments[3:])
-        ]
-        arguments[2] = ", ".join([arguments[2], *options, *keywords])
-    elif template == "{0}" or "*{0}" in template:
-        arguments[0] = _operand(editor, node.args[0])
-    parts = {"all": ", ".join(arguments + keywords) or ("True" if "x64" in template else "")}
-    if "{x}" in template:
-        parts["x"] = (
-            _operand(editor, node.func.value) if template.startswith("{x}") else editor.of(node.func.value)
-        )
-    return _fill(editor, node, template, arguments, parts)
+_INDEX_HELPERS = {"jax.ops.index", "jax.numpy.index_exp", "jax.numpy.s_", "numpy.index_exp", "numpy.s_"}
 
 
-def guard(node: ast.Compare, template: str, editor: Editor) -> list[Edit] | None:
-    """Puts a test of the left operand before a comparison."""
-    parts = {"x": editor.of(node.left), "comparison": editor.of(node)}
-    return _fill(editor, node, f"({template} {{comparison}})", [], parts)
-
-
-def _operand(editor: Editor, node: ast.expr) -> str:
-    return editor.of(node) if isinstance(node, _TIGHT) else f"({editor.of(node)})"
-
-
-def _fill(
-    editor: Editor, node: Any, template: str, arguments: list[str], parts: dict[str, str]
-) -> list[Edit] | None:
-    if not editor.is_placed(node):
-        return None
-    spelled = _LIBRARY_NAME.sub(lambda match: editor.name(match[0], node), template)
-    old, new = editor.of(node), spelled.format(*arguments, **parts)
-    # A comment between the arguments would be lost.
-    return (
-        None if old.count("#") > new.count("#") else [editor.put(editor.start(node), editor.end(node), new)]
+def new_name(entry: Entry, context: Context) -> str | None:
+    """The best name that the same thing has today: a public one, and one that the oldest JAX has too."""
+    if entry.exists_in(context.release):
+        return entry.name
+    later = catalogue.lineage(entry.name)[1:] if entry.moved_to else []
+    names = [*rewrites.PREFERRED.get(entry.name, ()), *filter(None, [entry.moved_to]), *later]
+    # The catalogue lists every public name, so only a private one can be right without being in it.
+    working = [
+        name
+        for name in names
+        if releases.has(name, context.release) and not releases.is_older_than_history(name)
+    ]
+    return min(
+        working,
+        key=lambda name: (not releases.is_public(name), not releases.has(name, context.target)),
+        default=None,
     )
 
 
-def replace_import(node: Any, alias: ast.alias, today: str | None, editor: Editor) -> list[Edit] | None:
-    """Imports `today` under the alias's name. Without `today`, drops the import once nothing uses it."""
-    bound = alias.asname or alias.name
-    if isinstance(node, ast.Import) and not alias.asname:
-        new = f"import {alias.name.partition('.')[0]}"
-    elif today is not None:
-        module, _, name = today.rpartition(".")
-        new = f"from {module} import {name}" + (f" as {bound}" if bound != name else "")
-    elif bound in editor.bindings.reads or editor.source.path.endswith("__init__.py"):
-        return None
-    else:
-        new = ""
-    start, end = editor.start(node), editor.end(node)
-    indent = editor.text[editor.line_start(node.lineno) : start]
-    if len(node.names) == 1:
-        if "#" in editor.of(node):
-            return None
-        next_line = editor.line_start(node.end_lineno + 1)
-        if not new and not indent and not editor.text[end:next_line].strip():
-            return [Edit(start, next_line, "")]
-        return [Edit(start, end, new or "pass")]
+def is_exact(entry: Entry) -> bool:
+    return entry.name.rpartition(".")[2] not in rewrites.INEXACT
 
-    written = rf"{re.escape(alias.name)}\s+as\s+{alias.asname}" if alias.asname else re.escape(alias.name)
-    # Comments are blanked, so that a name in one is not taken for the alias.
-    text = re.sub(r"#[^\r\n]*", lambda comment: "\0" * len(comment[0]), editor.of(node))
-    names_at = re.search(r"\bimport\b", text)
-    whole = rf"(?<![\w.]){written}(?![\w.])"
-    pattern = rf"{whole}[ \t]*,[ \t]*|,[ \t]*{whole}(?!\s*,)|{whole}"
-    match = re.compile(pattern).search(text, names_at.end() if names_at else 0)
-    if match is None:
-        return None
-    separator = "; " if indent.strip() else editor.newline(node.lineno) + indent
-    # One edit for the whole statement, so that its other names wait for the next pass.
-    rest = editor.text[start : start + match.start()] + editor.text[start + match.end() : end]
-    rest = re.sub(r"(\r\n|\r|\n)[ \t]+(?=\r\n|\r|\n)", "", rest)
-    return [Edit(start, end, (new + separator if new else "") + rest)]
+
+def respell(subject: RemovedName | RemovedMember, context: Context, evaluator: Evaluator) -> Fix | None:
+    node, entry, is_sure = subject
+    if isinstance(subject, RemovedName) and not is_sure:
+        return None  # the variable stands for NumPy too, or for another module
+    call, holder = syntax.call_of(node), syntax.parent(node)
+    owner = node.value if isinstance(node, ast.Attribute) else node
+    draft = Draft(context, call or node, is_sure)
+    if call and entry.name in rewrites.CALLS:
+        _rewrite_call(draft, call, entry, owner, evaluator)
+    elif entry.name in rewrites.VALUES:
+        draft.replace(node, draft.fill(rewrites.VALUES[entry.name], x=draft.operand(owner)))
+    elif entry.name == "jax.config.FLAGS" and isinstance(holder, ast.Attribute):
+        _rewrite_flag(draft, holder)
+    elif today := new_name(entry, context):
+        draft.is_safe &= is_exact(entry) and not entry.is_module  # a module seldom keeps all its members
+        draft.replace(node, draft.name(today, entry.is_module))
+    return draft.finish()
+
+
+def _rewrite_call(draft: Draft, call: ast.Call, entry: Entry, owner: ast.expr, evaluator: Evaluator) -> None:
+    rewrite, parameters = rewrites.CALLS[entry.name], rewrites.PARAMETERS.get(entry.name, ())
+    count = max((int(digit) + 1 for digit in re.findall(r"{(\d)}", rewrite.template)), default=0)
+    keywords = {each.arg: each for each in call.keywords}
+    nodes: list[ast.expr] = call.args[:count]
+    texts = list(map(draft.argument, nodes))
+    for parameter in parameters[len(nodes) : count]:
+        name, _, default = parameter.partition("=")
+        if name in keywords:
+            nodes.append(keywords.pop(name).value)
+            texts.append(draft.argument(nodes[-1]))
+        elif default:
+            texts.append(default)
+    extra = list(map(draft.argument, call.args[count:]))
+    if len(texts) < count or any(isinstance(node, ast.Starred) for node in nodes):
+        return
+    if ".at[" in rewrite.template:
+        texts[:2] = _indexed_array(draft, nodes[0], evaluator), _index(draft, nodes[1])
+        extra = [f"{name}={text}" for name, text in zip(("indices_are_sorted", "unique_indices"), extra)]
+    elif re.fullmatch(r"{\d}", rewrite.template) or "*{0}" in rewrite.template:
+        texts = list(map(draft.operand, nodes))
+    rest = ", ".join([*extra, *(draft.text(each) for each in call.keywords if each.arg in keywords)])
+    if rest and "{rest}" not in rewrite.template:
+        draft.is_safe = False  # those arguments are dropped
+    array = draft.operand(owner) if rewrite.template.startswith("{x}") else draft.argument(owner)
+    draft.replace(call, draft.fill(rewrite, *texts, x=array, rest=rest))
+
+
+def _indexed_array(draft: Draft, node: ast.expr, evaluator: Evaluator) -> str:
+    """The old functions took NumPy arrays too."""
+    evaluator.memo.new_topic(memo.GLANCE)
+    if evaluator.value(node) == JAX:
+        return draft.operand(node)
+    return f"{draft.name('jax.numpy.asarray')}({draft.argument(node)})"
+
+
+def _index(draft: Draft, node: ast.expr) -> str:
+    if isinstance(node, ast.Subscript) and _INDEX_HELPERS.intersection(
+        draft.context.project.dotted_names(node.value)
+    ):
+        return draft.text(node.slice)
+    return draft.argument(node)
+
+
+def _rewrite_flag(draft: Draft, flag: ast.Attribute) -> None:
+    """`FLAGS.name`, read or assigned."""
+    holder, option = syntax.parent(flag), catalogue.option(flag.attr)
+    if option is None or not option.exists_in(draft.context.release):
+        return
+    if isinstance(holder, ast.Assign) and holder.targets == [flag]:
+        draft.replace(
+            holder, f'{draft.name("jax.config.update")}("{flag.attr}", {draft.operand(holder.value)})'
+        )
+    elif isinstance(flag.ctx, ast.Load):
+        draft.replace(flag, draft.fill(Rewrite("jax.config.values[{0}]", False), repr(flag.attr)))
+
+
+def revive_probe(subject: DeadProbe, context: Context) -> Fix | None:
+    call, entry = subject
+    draft = Draft(context, call, is_safe=False)
+    if entry.name.startswith("jax.Array."):
+        draft.replace(call, f"isinstance({draft.argument(call.args[0])}, {draft.name('jax.Array')})")
+    elif entry.name in rewrites.CALLS or releases.is_public(new_name(entry, context) or "._"):
+        draft.replace(call, "True")
+    return draft.finish()

@@ -1,1 +1,1 @@
-"""Turn what the analysis saw into findings."""
+"""The rules, which judge facts and give findings. They never read or write source text."""

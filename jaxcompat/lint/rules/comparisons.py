@@ -3,58 +3,69 @@
 from __future__ import annotations
 
 import ast
-import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from jaxcompat.lint.files.source import Source
-from jaxcompat.lint.findings import Confidence, Finding, lines_of
-from jaxcompat.lint.fixes import names as fixes
+from jaxcompat._base.trace_file import Event
+from jaxcompat.lint.codes import Confidence
+from jaxcompat.lint.facts import conditions, memo, syntax
+from jaxcompat.lint.facts.evaluator import Evaluator
+from jaxcompat.lint.facts.guards import Guards
+from jaxcompat.lint.facts.syntax import Module
+from jaxcompat.lint.facts.values import Array, Certainty, Kind
+from jaxcompat.lint.findings import Finding, finding_at
+from jaxcompat.lint.rules.subjects import Comparison
 
 _LITERALS = (ast.Tuple, ast.List, ast.Dict, ast.Set)
-_NEGATED = (ast.NotEq, ast.NotIn)
+_MESSAGE = (
+    "A JAX array is compared with a tuple, list, dict or set, which gave False and now raises. "
+    "Test its type with isinstance first."
+)
 
 
-def is_with_literal(node: ast.Compare) -> bool:
-    is_equality = len(node.ops) == 1 and isinstance(node.ops[0], (ast.Eq, ast.NotEq))
-    return is_equality and isinstance(node.comparators[0], _LITERALS)
+def check(
+    module: Module, evaluator: Evaluator, guards: Guards, events: dict[int, list[Event]]
+) -> Iterator[Finding]:
+    candidates = [
+        node
+        for node in module.comparisons
+        if len(node.ops) == 1 and isinstance(node.ops[0], (ast.Eq, ast.NotEq, ast.In, ast.NotIn))
+        if not any(isinstance(side, ast.Constant) for side in (node.left, node.comparators[0]))
+    ]
+    for node in candidates:
+        array, other = node.left, node.comparators[0]
+        is_equality = isinstance(node.ops[0], (ast.Eq, ast.NotEq))
+        if is_equality and isinstance(array, _LITERALS):
+            array, other = other, array
+        container = other if is_equality and isinstance(other, _LITERALS) else None
+        if any(event.name == "==" for event in events.get(node.lineno, ())):
+            is_alone = sum(each.lineno == node.lineno for each in candidates) == 1
+            confidence: Confidence | None = Confidence.CERTAIN if is_alone else Confidence.LIKELY
+        else:
+            confidence = _is_array(array, evaluator) if container else None
+        if confidence and not _is_type_tested(node, array) and not guards.protect(node, "TypeError"):
+            subject = Comparison(node, array, container, confidence is Confidence.CERTAIN)
+            yield finding_at(
+                node, "JC304", confidence, _MESSAGE, subject if container or not is_equality else None
+            )
 
 
-def finding(source: Source, node: ast.Compare, confidence: Confidence) -> Finding:
-    if is_with_literal(node):
-        test = f"isinstance({{x}}, {type(node.comparators[0]).__name__.lower()})"
-        holds, fails = test, f"not {test}"
-    else:
-        fails = "isinstance({x}, jax.Array)"
-        holds = f"not {fails}"
-    guard = f"{fails} or" if isinstance(node.ops[0], _NEGATED) else f"{holds} and"
-    # The fix evaluates the operand twice, and must know which one is the array.
-    is_plain = not any(isinstance(part, (ast.Call, ast.NamedExpr)) for part in ast.walk(node.left))
-    is_left = is_with_literal(node) or isinstance(node.ops[0], (ast.In, ast.NotIn))
-    return Finding(
-        source.locate(node),
-        "JC304",
-        confidence,
-        "A JAX array is compared with a tuple, list, dict or set, which gave False and now raises. "
-        f"Write `{guard.format(x='x')}` before it.",
-        lines_of(node),
-        fix=functools.partial(fixes.guard, node, guard) if is_plain and is_left else None,
-        safe=confidence is Confidence.CERTAIN
-        and ast.unparse(node.comparators[0]) in ("()", "[]", "{}")
-        and is_with_literal(node),
+def _is_array(node: ast.expr, evaluator: Evaluator) -> Confidence | None:
+    if syntax.last_name(node) == "shape" or not evaluator.project.reaches_jax(syntax.module_of(node)):
+        return None
+    evaluator.memo.new_topic(memo.GLANCE)
+    value = evaluator.value(node)
+    known = [each for each in value if isinstance(each, Array) and each.kind is Kind.JAX and not each.mark]
+    if not known or len(known) < len(value):
+        return None
+    weakest = min(each.certainty for each in known)
+    return {Certainty.PROVEN: Confidence.CERTAIN, Certainty.ONE_BACKEND: None}.get(weakest, Confidence.LIKELY)
+
+
+def _is_type_tested(node: ast.Compare, array: ast.expr) -> bool:
+    return any(
+        isinstance(test, ast.Call)
+        and syntax.last_name(test.func) == "isinstance"
+        and ast.dump(test.args[0]) == ast.dump(array)
+        for condition in conditions.conditions(node)
+        for test, _ in conditions.simple_tests(condition.test, condition.outcome)
     )
-
-
-def traced(source: Source, lines: Iterable[int]) -> Iterator[tuple[ast.AST, Finding]]:
-    """For the lines on which a run saw such a comparison, which `in` makes too."""
-    for line in lines:
-        found = [
-            node
-            for node in ast.walk(source.tree)
-            if isinstance(node, ast.Compare)
-            and node.lineno == line
-            and len(node.ops) == 1
-            and isinstance(node.ops[0], (ast.Eq, ast.In, *_NEGATED))
-            and not any(isinstance(side, ast.Constant) for side in (node.left, *node.comparators))
-        ]
-        for node in found:
-            yield node, finding(source, node, Confidence.CERTAIN if len(found) == 1 else Confidence.LIKELY)

@@ -1,183 +1,167 @@
-"""JC1xx and JC2xx: weigh what was seen of each copy or view."""
+"""JC101 to JC103: copies that used to give NumPy. The age of the code decides how much it takes."""
 
 from __future__ import annotations
 
 import ast
-import functools
-from typing import Any
+from typing import NamedTuple
 
-from jaxcompat.lint.analysis import knowledge, sites
-from jaxcompat.lint.analysis.sites import Effect, Site, Use
-from jaxcompat.lint.analysis.values import Kind
-from jaxcompat.lint.findings import Confidence, Finding, Fix, lines_of
-from jaxcompat.lint.fixes import copies as fixes
+from jaxcompat.lint.codes import Confidence
+from jaxcompat.lint.facts import age, values
+from jaxcompat.lint.facts.copies import How, Site, Use
+from jaxcompat.lint.facts.uses import Action
+from jaxcompat.lint.facts.values import Array, Certainty, Kind, Relation
+from jaxcompat.lint.findings import Finding, finding_at, locate
+from jaxcompat.lint.rules import conversions
+from jaxcompat.lint.rules.conversions import FAILING, FOR_JAX, WRITING
 
-_CODES = {sites.METHOD: "JC101", sites.FUNCTION: "JC102", sites.PICKLE: "JC103"}
-_ARRAYS = (Kind.JAX, Kind.NUMPY, Kind.UNKNOWN)
 _POSSIBLE, _LIKELY, _CERTAIN = Confidence
+_CODES = {How.METHOD: "JC101", How.FUNCTION: "JC102", How.PICKLE: "JC103"}
+_CONFIDENCES = {
+    Certainty.ONE_BACKEND: _POSSIBLE,
+    Certainty.PRESUMED: _LIKELY,
+    Certainty.CALLED_WITH: _CERTAIN,
+    Certainty.PROVEN: _CERTAIN,
+}
+# These work on a JAX array, and show that the writer expected NumPy.
+_TELLING = {
+    Action.COPIES_AGAIN,
+    Action.IS_CONVERTED_AT_ONCE,
+    Action.GOES_TO_HOST,
+    Action.GOES_TO_UNSEEN_CALL,
+    Action.TESTS_TYPE,
+    Action.WIDENS,
+    Action.WIDENS_BY_DEFAULT,
+}
+_LEAVING = _TELLING | {Action.ESCAPES, Action.READS, Action.IS_CONVERTED}
 
 
-def judge(site: Site, traced: bool) -> Finding | None:
-    """`traced` says that a real run saw this line copy a JAX array."""
-    uses = [use for use in site.uses.values() if use.function is None or not use.function.called]
-    rated = [(rating, use) for use in uses if (rating := _rate(site, use, traced)) is not None]
-    confidence, use = max(rated, key=_strength, default=(_rate_unused(site, traced), None))
-    if confidence is None:
+class _Verdict(NamedTuple):
+    confidence: Confidence
+    use: Use | None
+
+
+def is_written_before(site: Site, written: age.Age) -> bool | None:
+    return written.is_before(age.METHOD_CHANGED if site.how is How.METHOD else age.FUNCTIONS_CHANGED)
+
+
+def check(site: Site, is_old: bool | None) -> Finding | None:
+    """`is_old` says whether the code was written while this kind of copy gave NumPy, if that is known."""
+    verdicts = [_Verdict(rating, use) for use in site.uses if (rating := _rate_failure(site, use))]
+    if not verdicts and is_old is not False and _may_mean_numpy(site):
+        verdicts = _by_intent(site, bool(is_old))
+    if not verdicts:
         return None
-    if traced and not site.is_view and not (use and _is_distant_part(site, use)):
-        confidence = Confidence(min(confidence + 1, _CERTAIN))
-
-    written = any(use.effect >= Effect.WRITE and not use.mark.fresh for use in uses) or site.donated
-    # Such copies were writable, and code out of sight may count on that.
-    written |= site.kind != sites.METHOD and any(use.effect is Effect.ESCAPE for use in uses)
-    # Where it is sometimes handed NumPy, the copy is a real one, and stays.
-    written |= not site.is_view and any(kind is Kind.NUMPY for kind, _ in site.sources)
-    code, message, fix = (_about_view if site.is_view else _about_copy)(site, use, written)
-    is_array = site.sources == {(Kind.JAX, True)} or (
-        traced and all(kind in _ARRAYS for kind, _ in site.sources)
-    )
-    simple = not (
-        site.of_tree or site.of_instance or site.on_device or site.in_trace or site.kind == sites.TENSOR
-    )
-    node, source = site.node, site.module.source
-    return Finding(
-        source.locate(_anchor(site)),
-        code,
-        confidence,
-        message,
-        lines_of(node),
-        use and use.module.source.locate(use.node),
-        # NumPy cannot take a tracer.
-        None if site.in_trace and written else fix,
-        safe=is_array and simple and (confidence is _CERTAIN or bool(use and use.effect >= Effect.HOST)),
-    )
+    confidence, use = max(verdicts, key=_strength)
+    subject = conversions.for_copy(site, use, confidence, is_old)
+    what = {How.METHOD: ".copy()", How.PICKLE: "unpickling"}.get(site.how, site.callee)
+    if use and use.description:
+        evidence = f"the result {use.description}"
+    else:
+        evidence = "this code was written when it did" if is_old else "nothing here needs a copy on device"
+    message = f"{what} of a JAX array no longer gives NumPy, and {evidence}. {conversions.advice(subject)}"
+    finding = finding_at(site.call, _CODES[site.how], confidence, message, subject)
+    finding.use = use and locate(use.node)
+    method = site.call.func
+    if site.how is How.METHOD and isinstance(method, ast.Attribute) and method.end_lineno != site.call.lineno:
+        # In a chain over several lines, the line of `.copy` itself.
+        end = locate(method)
+        text = site.module.source.lines[(method.end_lineno or 0) - 1].rstrip("\r\n")
+        finding.location = finding.location._replace(
+            line=end.end_line, column=end.end_column - len("copy"), text=text
+        )
+    return finding
 
 
-def _is_distant_part(site: Site, use: Use) -> bool:
-    """A trace shows that a structure held some array, not that a part which travelled far is one."""
-    is_structure = site.kind != sites.METHOD and site.used_as_container
-    return is_structure and use.mark.sure is None and use.module is not site.module
+def _strength(verdict: _Verdict) -> tuple[int, ...]:
+    confidence, use = verdict
+    return (confidence, -use.action.value, -use.node.lineno, -use.node.col_offset) if use else (confidence,)
 
 
-def _anchor(site: Site) -> Any:
-    """In a chain over several lines, the line of `.copy` itself."""
-    method: Any = site.node.func
-    if site.kind == sites.METHOD and method.end_lineno != site.node.lineno:
-        return ast.Pass(lineno=method.end_lineno, col_offset=method.end_col_offset - len("copy"))
-    return site.node
+def _is_jax(site: Site, array: Array) -> Confidence | None:
+    """That what was copied is a JAX array. None if nothing shows it."""
+    if site.was_seen:
+        return _CERTAIN
+    if array.kind is Kind.TREE:
+        return min(_LIKELY if site.shows_array else _POSSIBLE, _CONFIDENCES[array.certainty])
+    return _CONFIDENCES[array.certainty] if array.kind is Kind.JAX else None
 
 
-def _strength(rated: tuple[Confidence, Use]) -> tuple[Any, ...]:
-    confidence, use = rated
-    return confidence, use.effect, -use.node.lineno, -use.node.col_offset, use.what
-
-
-def _guards_donation(site: Site) -> bool:
-    node = site.node
-    source = node.func.value if isinstance(node.func, ast.Attribute) and site.kind == sites.METHOD else None
-    copied = source or (node.args[0] if node.args else None)
-    return site.donated or bool(site.module.donated and copied and ast.unparse(copied) in site.module.donated)
-
-
-def _rate(site: Site, use: Use, traced: bool) -> Confidence | None:
-    effect, sure = use.effect, use.mark.sure
-    if sure is None and not traced:
-        return _rate_unknown(site, use)
-    if _is_distant_part(site, use):
-        return _POSSIBLE if effect >= Effect.BREAKS else None
-    if site.is_view:
-        return (_CERTAIN if sure else _LIKELY) if effect >= Effect.WRITE else None
-    if use.what == sites.TYPE_TEST and site.on_device:
-        return None  # the code has a way for each kind
-    if effect >= Effect.BREAKS:
-        return _CERTAIN if sure else _LIKELY
-    if _guards_donation(site):
+def _rate_failure(site: Site, use: Use) -> Confidence | None:
+    """For a use that raises or silently misbehaves, however old the code is."""
+    if use.action not in FAILING or use.is_caught:
         return None
-    if effect is Effect.HOST:
-        return _POSSIBLE if site.on_device and use.mark.fresh else _LIKELY
-    if site.in_trace:
+    if use.action is Action.WIDENS and site.has_64_bits:
         return None
-    if effect is Effect.HINT:
-        return _POSSIBLE
-    # Copying an immutable array has no purpose but donation, so one that leaves our sight meant NumPy.
-    if site.kind != sites.METHOD or site.on_device or site.used_as_container:
+    is_whole = use.mark.relation is Relation.SAME and not use.mark.is_leaf
+    if use.array.kind is not Kind.JAX and is_whole and site.shows_container:
         return None
-    return _POSSIBLE if "donat" in site.module.source.code or use.mark.fresh or traced else _LIKELY
+    confidence = _is_jax(site, use.array)
+    if site.was_seen and use.mark.is_leaf and use.array.kind is not Kind.JAX and not site.holds(use.node):
+        return _POSSIBLE  # a trace shows that a structure held some array, not that this far part is one
+    if confidence and site.may_be_numpy and not site.was_seen:
+        # The test that chose NumPy may be the one that leads to the use.
+        return min(confidence, _POSSIBLE if use.is_conditional else _LIKELY)
+    if confidence is _CERTAIN and not site.was_seen and not use.is_only_value:
+        return _LIKELY
+    return confidence
 
 
-def _may_be_array(site: Site) -> bool:
-    """For a source that the code says nothing about."""
-    if site.kind != sites.METHOD or site.in_trace or site.used_as_container:
+def _may_mean_numpy(site: Site) -> bool:
+    """False for a copy that JAX itself has a use for, and for one that shows it is of no JAX array."""
+    actions = site.actions
+    if site.transforms or Action.IS_DONATED in actions or Action.NEEDS_JAX in actions:
         return False
-    if site.on_device and all(use.what != sites.COPIED_AGAIN for use in site.uses.values()):
+    if site.how is not How.METHOD and actions & {Action.IS_CONVERTED, Action.IS_CONVERTED_AT_ONCE}:
+        return False  # the code makes its own NumPy array
+    if actions & FOR_JAX and not actions & _LEAVING:
         return False
-    if any(kind not in (Kind.UNKNOWN, Kind.JAX) for kind, _ in site.sources):
-        return False
+    if (
+        site.how is not How.METHOD
+        or site.was_seen
+        or any(each.kind is Kind.JAX for each in values.arrays(site.source))
+    ):
+        return True
     # `x.copy()` was read-only, so code that writes straight into it never had a JAX array.
-    if any(use.effect is Effect.WRITE and not use.mark.fresh for use in site.uses.values()):
-        return False
-    receiver: Any = getattr(site.node.func, "value", None)
-    key = getattr(getattr(receiver, "slice", None), "value", None)
-    name = key if isinstance(key, str) else getattr(receiver, "attr", None) or getattr(receiver, "id", "")
-    return not knowledge.CONTAINER_NAME.search(name) and site.module.uses_jax()
-
-
-def _rate_unknown(site: Site, use: Use) -> Confidence | None:
-    if not _may_be_array(site) or _guards_donation(site):
-        return None
-    # Code that only reads the result on the host had no reason to copy a NumPy array.
-    telling = use.effect in (Effect.HOST, Effect.BREAKS) and not use.what.endswith(
-        ("pandas", "seaborn", "NumPy array", sites.TYPE_TEST)
+    is_written = any(
+        use.action in WRITING and use.mark.relation is not Relation.COMPUTED for use in site.uses
     )
-    nearby = use.module is not site.module or use.node.lineno - site.node.lineno <= 3
-    written = any(other.effect is Effect.WRITE for other in site.uses.values())
-    return _LIKELY if telling and nearby and (not written or "again" in use.what) else _POSSIBLE
-
-
-def _rate_unused(site: Site, traced: bool) -> Confidence | None:
-    if site.kind != sites.METHOD or site.in_trace or site.on_device or _guards_donation(site):
-        return None
-    is_array = any(kind is Kind.JAX for kind, _ in site.sources) and not site.used_as_container
-    return _POSSIBLE if traced or is_array or _may_be_array(site) else None
-
-
-def _about_copy(site: Site, use: Use | None, written: bool) -> tuple[str, str, Fix | None]:
-    subject = {sites.METHOD: ".copy()", sites.PICKLE: "unpickling"}.get(site.kind, site.callee)
-    evidence = f"the result {use.what}" if use else "nothing here needs a copy on device"
-    converter = "array" if written else "asarray"
-    advice = f"np.{converter}(x)"
-    fix: Fix | None = functools.partial(fixes.convert, site, converter)
-    if site.of_instance:
-        advice = "np.array(...) on the attribute first"
-        fix = functools.partial(fixes.convert_before, use.node) if use and use.module is site.module else None
-    elif _is_tree(site, use):
-        advice, fix = (
-            f"jax.tree.map(np.{converter}, x)",
-            functools.partial(fixes.convert_leaves, site, converter),
-        )
+    is_other = site.shows_container or Action.STORES_ITEM in site.source_actions
     return (
-        _CODES[site.kind],
-        f"{subject} of a JAX array no longer gives NumPy, and {evidence}. Write {advice}.",
-        fix,
+        site.reaches_jax
+        and not is_written
+        and not is_other
+        and len(values.arrays(site.source)) == len(site.source_kinds)
     )
 
 
-def _is_tree(site: Site, use: Use | None) -> bool:
-    # A result of jit may be an array or a tree. Only its use tells.
-    return site.of_tree and (site.used_as_container or bool(use and use.mark.nested))
-
-
-def _about_view(site: Site, use: Use | None, written: bool) -> tuple[str, str, Fix | None]:
-    assert use is not None
-    if site.kind == sites.TENSOR:
-        message = f"{site.callee} lets torch write into an immutable JAX array."
-        return (
-            "JC202",
-            f"{message} Add .clone(), or use jaxcompat.torch.to_torch.",
-            functools.partial(fixes.clone, site),
+def _by_intent(site: Site, is_old: bool) -> list[_Verdict]:
+    """For a copy that still works, but gives another kind of array than it was meant to."""
+    known = [
+        rating for array in values.arrays(values.leaves(site.source)) if (rating := _is_jax(site, array))
+    ]
+    if not known and site.how is not How.METHOD:
+        return []
+    telling = [use for use in site.uses if use.action in _TELLING]
+    if site.has_64_bits:
+        telling = [use for use in telling if use.action not in (Action.WIDENS, Action.WIDENS_BY_DEFAULT)]
+    escaping = [use for use in site.uses if use.action is Action.ESCAPES]
+    shown: list[Use | None] = [*(telling or escaping)] or [None]
+    source = max(known, default=None)
+    if is_old:
+        is_one_backend = all(each.certainty is Certainty.ONE_BACKEND for each in values.arrays(site.source))
+        is_doubtful = source is _POSSIBLE and (site.how is not How.METHOD or is_one_backend)
+        return [_Verdict(_POSSIBLE if is_doubtful else max(source or _LIKELY, _LIKELY), use) for use in shown]
+    if site.was_seen and site.how is How.METHOD:
+        return [_Verdict(_CERTAIN if telling else _LIKELY, use) for use in shown]
+    # `+=` on the copy raised while it was read-only NumPy, and JAX has no use for a copy that it gets back.
+    is_doubtful = bool(site.actions & FOR_JAX) or (site.how is How.METHOD and Action.AUGMENTS in site.actions)
+    if source is None or source is _POSSIBLE:
+        telling = [use for use in telling if use.action is not Action.TESTS_TYPE and site.is_near(use)]
+        telling += [use for use in site.uses if use.action is Action.HASHES and site.is_near(use)]
+        is_doubtful |= site.may_be_numpy or not any(
+            use.action is not Action.GOES_TO_UNSEEN_CALL for use in telling
         )
-    is_tree = _is_tree(site, use)
-    advice = "jax.tree.map(np.array, x)" if is_tree else "np.array(x)"
-    fix = functools.partial(fixes.convert_leaves if is_tree else fixes.convert, site, "array")
-    message = f"{site.callee} of a JAX array is a read-only view, and it {use.what}. Write {advice}."
-    return "JC202" if use.effect is Effect.TORCH else "JC201", message, fix
+    is_copied_again = any(use.action is Action.COPIES_AGAIN for use in telling)
+    if telling and (is_copied_again or not is_doubtful):
+        return [_Verdict(_LIKELY, use) for use in telling]
+    return [_Verdict(_POSSIBLE, use) for use in shown]

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 class Tally:
     def __init__(self, bins):
         self.prior = jnp.ones(bins)
-        self.counts = copy.deepcopy(self.prior)
+        self.counts = copy.deepcopy(self.prior)  # JC102
 
     def add(self, slot):
         self.counts[slot] += 1

@@ -2,7 +2,7 @@ import jax.numpy as jnp
 
 
 def drop_first(weights: jnp.ndarray):
-    flat = weights.copy().flatten()
+    flat = weights.copy().flatten()  # JC101
     flat[0] = 0
     return flat
 

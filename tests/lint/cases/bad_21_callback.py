@@ -13,5 +13,5 @@ def rollout(env, policy):
     return sum(env.step(policy(np.zeros(2))) + 1 for _ in range(3))
 
 
-total = rollout(Cart(), lambda obs: jnp.tanh(obs).copy())
+total = rollout(Cart(), lambda obs: jnp.tanh(obs).copy())  # JC101
 assert total == 3.0

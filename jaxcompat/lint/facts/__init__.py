@@ -1,0 +1,1 @@
+"""What the code does, with no verdict on it."""

@@ -1,0 +1,284 @@
+"""Each call that copies or views an array, with what it is given and what becomes of its result."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from jaxcompat._base.trace_file import Event as TraceEvent
+from jaxcompat.lint.facts import conditions, flow, libraries, memo, syntax, tracing, uses, values, vocabulary
+from jaxcompat.lint.facts.evaluator import Evaluator
+from jaxcompat.lint.facts.project import Project
+from jaxcompat.lint.facts.references import References
+from jaxcompat.lint.facts.syntax import Module, call_of, parent
+from jaxcompat.lint.facts.uses import Action
+from jaxcompat.lint.facts.values import Array, Certainty, Container, Instance, Kind, Mark, Relation, Value
+
+
+class How(Enum):
+    METHOD = auto()  # x.copy()
+    FUNCTION = auto()  # copy.copy or copy.deepcopy
+    PICKLE = auto()
+    VIEW = auto()  # np.asarray and its like
+    TENSOR = auto()  # torch.from_dlpack and its like
+
+
+_FUNCTIONS = {
+    **dict.fromkeys(vocabulary.COPIERS, How.FUNCTION),
+    **dict.fromkeys(vocabulary.UNPICKLERS, How.PICKLE),
+    **dict.fromkeys(vocabulary.VIEWERS, How.VIEW),
+    **dict.fromkeys(vocabulary.TORCH_SHARERS - {"torch.from_numpy"}, How.TENSOR),
+}
+_TRACED_AS = {How.METHOD: ("copy",), How.FUNCTION: ("__copy__", "__deepcopy__"), How.PICKLE: ("",)}
+_FOR_ARRAYS = (
+    Action.SHOWS_ARRAY,
+    Action.WRITES,
+    Action.READS_NUMPY_MEMBER,
+    Action.COPIES_AGAIN,
+    Action.DEMANDS_NUMPY,
+)
+_NEAR_LINES = 3
+
+
+class Use(NamedTuple):
+    action: Action
+    description: str
+    node: ast.expr
+    array: Array
+    mark: Mark
+    # Whether nothing but the copy can be there.
+    is_only_value: bool
+
+    @property
+    def is_caught(self) -> bool:
+        """Whether the code is ready for the error that the use may raise."""
+        return not {"TypeError", "ValueError", "AttributeError"}.isdisjoint(
+            conditions.caught_around(self.node)
+        )
+
+    @property
+    def is_conditional(self) -> bool:
+        return any(not each.is_demand for each in conditions.conditions(self.node))
+
+    def always_follows(self, site: Site) -> bool:
+        return self.is_only_value and conditions.is_sure_to_follow(site.call, self.node)
+
+
+@dataclasses.dataclass
+class Site:
+    how: How
+    # The dotted name of the function, or the name of the method.
+    callee: str
+    # The call; or for `tree_map(np.asarray, tree)`, the name of the function.
+    node: ast.expr
+    call: ast.Call
+    source: Value = ()
+    uses: list[Use] = dataclasses.field(default_factory=list)
+    # What the code does elsewhere with the variable that is copied.
+    source_actions: set[Action] = dataclasses.field(default_factory=set)
+    # The transformations that trace the call.
+    transforms: set[str] = dataclasses.field(default_factory=set)
+    # Whether a trace saw this line copy a JAX array.
+    was_seen: bool = False
+    # Whether callers out of sight may run the call under a transformation.
+    may_be_traced: bool = False
+    # Whether what is copied is made outside every function, and so is no tracer.
+    is_source_concrete: bool = False
+    # False if the search for uses met one of its limits.
+    is_followed_to_the_end: bool = True
+    reaches_jax: bool = False
+    has_64_bits: bool = False
+
+    @property
+    def module(self) -> Module:
+        return syntax.module_of(self.call)
+
+    @property
+    def is_method(self) -> bool:
+        return "." not in self.callee
+
+    @property
+    def actions(self) -> set[Action]:
+        """What is done with the result, and whether the original is donated."""
+        return {use.action for use in self.uses} | (self.source_actions & {Action.IS_DONATED})
+
+    @property
+    def source_kinds(self) -> Value:
+        """What may be copied, but for None."""
+        return tuple(atom for atom in self.source if atom != values.Constant(None))
+
+    @property
+    def is_surely_jax(self) -> bool:
+        arrays = values.arrays(self.source)
+        if self.was_seen:
+            return len(arrays) == len(self.source_kinds)
+        return bool(arrays) and all(
+            isinstance(atom, Array) and atom.kind is Kind.JAX and atom.certainty is Certainty.PROVEN
+            for atom in self.source_kinds
+        )
+
+    @property
+    def may_be_numpy(self) -> bool:
+        return any(each.kind is Kind.NUMPY for each in values.arrays(self.source))
+
+    @property
+    def shows_array(self) -> bool:
+        """Whether the result is used as only an array can be."""
+        return not self.actions.isdisjoint(_FOR_ARRAYS) or Action.SHOWS_ARRAY in self.source_actions
+
+    @property
+    def shows_container(self) -> bool:
+        whole = {
+            use.action for use in self.uses if use.mark.relation is Relation.SAME and not use.mark.is_leaf
+        }
+        return Action.SHOWS_CONTAINER in whole | self.source_actions
+
+    def holds(self, node: ast.expr) -> bool:
+        """Whether a node is in the call's own module."""
+        return syntax.module_of(node) is self.module
+
+    def is_near(self, use: Use) -> bool:
+        return self.holds(use.node) and 0 <= use.node.lineno - self.call.lineno <= _NEAR_LINES
+
+
+def sites(evaluator: Evaluator, module: Module, events: dict[int, list[TraceEvent]]) -> Iterator[Site]:
+    """The calls in a module that may be given a JAX array."""
+    for site in _candidates(evaluator, module):
+        evaluator.memo.new_topic(memo.GLANCE if site.how is How.VIEW else memo.STUDY)
+        lines = range(site.call.lineno, (site.call.end_lineno or 0) + 1)
+        names = [event.name for line in lines for event in events.get(line, ())]
+        site.was_seen = any(name in _TRACED_AS.get(site.how, ()) for name in names)
+        site.source = _source(evaluator, site)
+        found = values.leaves(site.source) if site.how is not How.METHOD else site.source
+        takes_unknowns = site.how is How.METHOD or site.was_seen or site.callee in vocabulary.TREE_VIEWERS
+        if any(
+            (isinstance(atom, Array) and (atom.is_jax or (atom.kind is Kind.UNKNOWN and takes_unknowns)))
+            or (isinstance(atom, Instance) and site.how in (How.FUNCTION, How.PICKLE))
+            for atom in found
+        ):
+            evaluator.memo.new_topic(memo.STUDY)
+            site.uses = list(_uses(evaluator, site))
+            site.is_followed_to_the_end = not evaluator.memo.has_met_a_limit
+            if site.how is not How.VIEW:
+                evaluator.memo.new_topic(memo.STUDY)
+                _survey_surroundings(evaluator, site)
+            yield site
+
+
+def _survey_surroundings(evaluator: Evaluator, site: Site) -> None:
+    project, copied = evaluator.project, _copied_expression(site)
+    site.source_actions = _source_actions(evaluator, site)
+    site.transforms = tracing.transforms_around(evaluator, site.call)
+    function = syntax.scope_of(site.call).running()
+    site.may_be_traced = function.outer is not None and not site.was_seen
+    bindings = project.variables.bindings(copied) if isinstance(copied, ast.Name) else []
+    site.is_source_concrete = bool(bindings) and all(syntax.scope_of(each).outer is None for each in bindings)
+    site.reaches_jax = project.reaches_jax(site.module)
+    if any(use.action in (Action.WIDENS, Action.WIDENS_BY_DEFAULT) for use in site.uses):
+        site.has_64_bits = any(_enables_64_bits(project, each) for each in project.imported_by(site.module))
+
+
+def _enables_64_bits(project: Project, module: Module) -> bool:
+    references = References(project, module)
+    return any(
+        name == "jax_enable_x64" and len(call.args) > 1 and getattr(call.args[1], "value", True)
+        for call, name in references.options
+    ) or any(name.endswith(".enable_x64") for chain in references.chains for name in chain.names)
+
+
+def _candidates(evaluator: Evaluator, module: Module) -> Iterator[Site]:
+    for name, how in (("copy", How.METHOD), ("to_py", How.VIEW)):
+        for attribute in module.attributes.get(name, ()):
+            call = call_of(attribute)
+            is_bare = call and not call.args and all(each.arg == "order" for each in call.keywords)
+            if call and is_bare and not libraries.is_second_copy(call):
+                yield Site(how, name, call, call)
+    found = evaluator.project.outside_names(module)
+    for node, name in found:
+        if name not in _FUNCTIONS:
+            continue
+        if call := call_of(node):
+            if _FUNCTIONS[name] is not How.TENSOR or uses.shares_with_torch(call):
+                yield Site(_FUNCTIONS[name], name, call, call)
+        elif (
+            (call := syntax.call_taking(node))
+            and call.args[:1] == [node]
+            and vocabulary.TREE_MAPS.intersection(evaluator.project.dotted_names(call.func))
+        ):
+            yield Site(_FUNCTIONS[name], name, node, call)
+
+
+def _copied_expression(site: Site) -> ast.expr | None:
+    if isinstance(site.call.func, ast.Attribute) and site.is_method:
+        return site.call.func.value
+    given = [*site.call.args, *(each.value for each in site.call.keywords)]
+    return next(iter(given[0 if site.node is site.call else 1 :]), None)
+
+
+def _source(evaluator: Evaluator, site: Site) -> Value:
+    if site.how is How.PICKLE:
+        return evaluator.unpickled(evaluator.arguments(site.call))
+    node = _copied_expression(site)
+    found = evaluator.value(node) if node else ()
+    return found if site.node is site.call else values.leaves(found)
+
+
+def _uses(evaluator: Evaluator, site: Site) -> Iterator[Use]:
+    def is_marked(atom: values.Atom) -> bool:
+        return isinstance(atom, (Array, Instance)) and atom.mark is not None and atom.mark.site is site.node
+
+    observer = uses.Observer(evaluator)
+    for node in flow.follow(evaluator, [site.call], lambda value: any(map(is_marked, values.leaves(value)))):
+        value = evaluator.value(node)
+        for atom in value:
+            held = [each for each in values.arrays(values.leaves((atom,))) if is_marked(each)]
+            if not held or not held[0].mark:
+                continue
+            is_box = isinstance(atom, Container)
+            events = (
+                observer.of_container(node, atom)
+                if isinstance(atom, Container)
+                else observer.of_array(node, held[0])
+            )
+            for action, description in events:
+                yield Use(
+                    action,
+                    description,
+                    node,
+                    held[0],
+                    held[0].mark,
+                    not is_box and all(map(is_marked, value)),
+                )
+
+
+def _source_actions(evaluator: Evaluator, site: Site) -> set[Action]:
+    node, variables = _copied_expression(site), evaluator.project.variables
+    others: list[ast.expr] = []
+    if isinstance(node, ast.Name):
+        others = [read for binding in variables.bindings(node) for read in variables.reads(binding)]
+    elif isinstance(node, ast.Attribute):
+        namesakes = syntax.module_of(node).attributes[node.attr]
+        others = [each for each in namesakes if syntax.last_name(each.value) == syntax.last_name(node.value)]
+    found = set()
+    for other in others if site.how in (How.METHOD, How.FUNCTION) else ():
+        holder, call = parent(other), syntax.call_taking(other)
+        member = holder.attr if isinstance(holder, ast.Attribute) else ""
+        is_keyed = isinstance(holder, ast.Subscript) and syntax.text_of(holder.slice) is not None
+        if (
+            member in vocabulary.CONTAINER_METHODS
+            or is_keyed
+            or (isinstance(holder, ast.keyword) and not holder.arg)
+        ):
+            found.add(Action.SHOWS_CONTAINER)
+        elif (
+            isinstance(holder, ast.Subscript) and holder.value is other and isinstance(holder.ctx, ast.Store)
+        ):
+            found.add(Action.STORES_ITEM)
+        elif member in ("shape", "dtype", "ndim", "astype", "reshape"):
+            found.add(Action.SHOWS_ARRAY)
+        elif member == "delete" or (call and any(map(uses.is_donating, evaluator.targets(call)))):
+            found.add(Action.IS_DONATED)
+    return found

@@ -1,0 +1,98 @@
+"""Each place where a module names something of JAX: imports, attributes, keywords, options and probes."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jaxcompat.lint.facts import releases, syntax
+from jaxcompat.lint.facts.project import Project, full_name, is_jax
+from jaxcompat.lint.facts.syntax import Module, parent
+
+_OPTION_METHODS = (".config.update", ".config.read", ".config._read")
+
+
+class Import(NamedTuple):
+    alias: ast.alias
+    name: str
+
+
+class Chain(NamedTuple):
+    """A dotted expression that leads into JAX, such as `jnp.linalg.norm`."""
+
+    # The variable, and then each attribute.
+    nodes: list[ast.expr]
+    # What the whole may stand for in JAX. There are several where imports are alternatives.
+    names: list[str]
+
+    def parts(self, name: str) -> Iterator[tuple[ast.expr, str]]:
+        """Each attribute that is taken from something of JAX, with its name. Longest first."""
+        for node in reversed(self.nodes[1:]):
+            if "." in name:
+                yield node, name
+            name = name.rpartition(".")[0]
+
+
+class Keyword(NamedTuple):
+    node: ast.keyword
+    function: str
+
+
+class Option(NamedTuple):
+    """A call such as `jax.config.update("name", value)`."""
+
+    call: ast.Call
+    name: str
+
+
+class Probe(NamedTuple):
+    """A call of `hasattr` or `getattr` with a literal name."""
+
+    call: ast.Call
+    attribute: str
+
+    @property
+    def raises(self) -> bool:
+        return syntax.last_name(self.call.func) == "getattr" and len(self.call.args) == 2
+
+
+class References:
+    def __init__(self, project: Project, module: Module) -> None:
+        self.module = module
+        self.imports = [Import(alias, name) for alias in module.imports if is_jax(name := full_name(alias))]
+        names: dict[ast.expr, list[str]] = {}
+        self.keywords: list[Keyword] = []
+        self.options: list[Option] = []
+        for node, name in project.outside_names(module):
+            if is_jax(name):
+                names.setdefault(node, []).append(name)
+                self._note_call(project, node, name)
+        self.chains = [Chain(_nodes(node), found) for node, found in names.items()]
+        self.probes = [
+            Probe(call, attribute)
+            for function in ("hasattr", "getattr")
+            for read in module.reads.get(function, ())
+            if (call := syntax.call_of(read)) and len(call.args) > 1
+            if (attribute := syntax.text_of(call.args[1]))
+        ]
+        importers = [*module.reads.get("import_module", ()), *module.attributes.get("import_module", ())]
+        self.import_calls = [
+            call
+            for call in map(syntax.call_of, importers)
+            if call and call.args and is_jax(syntax.text_of(call.args[0]) or "")
+        ]
+
+    def _note_call(self, project: Project, node: ast.expr, name: str) -> None:
+        call = syntax.call_of(node)
+        if call and call.args and (option := syntax.text_of(call.args[0])):
+            self.options += [Option(call, option)] if name.endswith(_OPTION_METHODS) else []
+        holder = parent(node)
+        if isinstance(holder, ast.Call) and holder.args[:1] == [node]:
+            is_partial = any(each.lower().endswith(".partial") for each in project.dotted_names(holder.func))
+            call = holder if is_partial else None
+        self.keywords += [Keyword(each, name) for each in (call.keywords if call else ()) if each.arg]
+
+
+def _nodes(node: ast.expr) -> list[ast.expr]:
+    return [*_nodes(node.value), node] if isinstance(node, ast.Attribute) else [node]

@@ -1,0 +1,78 @@
+"""What a dotted name comes to in one release of JAX."""
+
+from __future__ import annotations
+
+import datetime
+import functools
+import importlib.util
+from pathlib import Path
+
+from jaxcompat._history import catalogue, outside_source, versions
+from jaxcompat._history.catalogue import Entry
+from jaxcompat._history.versions import Version
+
+_STILL_CURRENT = datetime.timedelta(days=365)
+
+
+def to_check_against() -> Version:
+    """The installed JAX. If that is over a year old, it is the one being left, so the newest known."""
+    spec = importlib.util.find_spec("jax")  # finds it without running it
+    records = Path(spec.origin).parent.parent.glob("jax-*-info") if spec and spec.origin else ()
+    installed = max((versions.of(path.name.removeprefix("jax-")) for path in records), default=())
+    dates = [versions.RELEASES.get(each, "0001-01-01") for each in (installed, versions.NEWEST)]
+    released, newest = map(datetime.date.fromisoformat, dates)
+    return installed if newest - released < _STILL_CURRENT else versions.NEWEST
+
+
+@functools.cache
+def entries(dotted: str) -> tuple[Entry | None, ...]:
+    """The catalogue's entry for each part of a name. A part may be listed under its owner's later name."""
+    owner, _, last = dotted.rpartition(".")
+    if not owner:
+        return (catalogue.lookup(dotted),)
+    above = entries(owner)
+    owners = [owner]
+    if (entry := above[-1]) is not None:
+        owners += [*catalogue.lineage(entry.name), *filter(None, [entry.moved_to])]
+    return (*above, next(filter(None, (catalogue.lookup(f"{each}.{last}") for each in owners)), None))
+
+
+def has(dotted: str, release: Version) -> bool:
+    """Whether a name resolves, as far as the catalogue knows."""
+    return all(entry is None or entry.exists_in(release) for entry in entries(dotted))
+
+
+def is_public(dotted: str) -> bool:
+    return not dotted.startswith("jaxlib.") and "._" not in dotted
+
+
+def is_importable(module: str, release: Version) -> bool:
+    """False for a name that resolves as an attribute, and yet is no longer a module."""
+    return (
+        module not in outside_source.NO_LONGER_MODULES or release < outside_source.NO_LONGER_MODULES[module]
+    )
+
+
+def is_older_than_history(dotted: str) -> bool:
+    """Whether a public module never had this public name, in any release that the catalogue covers."""
+    found = entries(dotted)
+    if len(found) < 2 or found[-1] is not None or found[-2] is None:
+        return False
+    return found[-2].is_module and is_public(dotted) and bool(_members(found[-2].name))
+
+
+@functools.cache
+def _members(module: str) -> list[Entry]:
+    return catalogue.members(module)
+
+
+@functools.cache
+def keywords(function: str) -> dict[str, Entry]:
+    """The keywords of a function that came or went, under its old name and under today's."""
+    entry = entries(function)[-1]
+    if entry is None:
+        return {}
+    if entry.removed is None:
+        return catalogue.keywords(entry.name)
+    # The old name took its keywords with it, so only today's function can refuse one.
+    return catalogue.keywords(entry.moved_to) if entry.moved_to else {}

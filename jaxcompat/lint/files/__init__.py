@@ -1,1 +1,0 @@
-"""Find, read and write back Python files and notebooks."""

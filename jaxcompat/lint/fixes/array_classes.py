@@ -1,0 +1,74 @@
+"""Fixes for `DeviceArray` and its kin. `jax.Array` has more instances, so a plain rename is rarely right."""
+
+from __future__ import annotations
+
+import ast
+
+from jaxcompat._history import rewrites
+from jaxcompat.lint.facts import syntax, vocabulary
+from jaxcompat.lint.findings import Fix
+from jaxcompat.lint.fixes import comparisons
+from jaxcompat.lint.fixes.draft import Context, Draft
+from jaxcompat.lint.rules.subjects import RemovedName
+
+_CONCRETE = rewrites.ARRAY_CLASSES["DeviceArray"]
+
+
+def is_array_class(subject: RemovedName) -> bool:
+    return subject.is_sure and subject.entry.name.rpartition(".")[2] in rewrites.ARRAY_CLASSES
+
+
+def instance_test(node: ast.expr) -> ast.Call | None:
+    """The call of `isinstance` that has the node among its classes."""
+    while isinstance(holder := syntax.parent(node), ast.Tuple):
+        node = holder
+    is_test = isinstance(holder, ast.Call) and syntax.last_name(holder.func) == "isinstance"
+    return holder if isinstance(holder, ast.Call) and is_test and holder.args[1:] == [node] else None
+
+
+def rename(subject: RemovedName, context: Context) -> Fix | None:
+    node = subject.node
+    draft = Draft(context, node)
+    is_in_type = any(
+        child is getattr(holder, "slice", None) and _is_generic(holder, context)
+        for child, holder in syntax.ancestry(node)
+    )
+    if syntax.in_annotation(node) or is_in_type:
+        draft.replace(node, draft.name("jax.Array"))
+    elif not syntax.call_of(node):
+        # Whatever gets the class may well test instances with it.
+        is_concrete = _narrowing(subject) == _CONCRETE
+        draft.is_safe = False
+        draft.replace(node, draft.name(rewrites.CONCRETE_ARRAY_CLASS if is_concrete else "jax.Array"))
+    return draft.finish()
+
+
+def _is_generic(subscript: ast.AST, context: Context) -> bool:
+    names = context.project.dotted_names(subscript.value) if isinstance(subscript, ast.Subscript) else []
+    return any(name.startswith("typing") for name in names)
+
+
+def narrow_test(call: ast.Call, subjects: list[RemovedName], context: Context) -> Fix | None:
+    draft = Draft(context, call)
+    old = [subject.node for subject in subjects]
+    others = [
+        context.project.dotted_names(node) for node in getattr(call.args[1], "elts", ()) if node not in old
+    ]
+    for node in old:
+        draft.replace(node, draft.name("jax.Array"))
+    if any(
+        vocabulary.JAX_TYPE.fullmatch(name) or name.endswith(".Tracer") for names in others for name in names
+    ):
+        return draft.finish()  # it took tracers already
+    narrowings = set(map(_narrowing, subjects))
+    if _CONCRETE not in narrowings and (others or len(narrowings) > 1):
+        return None  # the narrower test would hold for the other classes too
+    draft.is_safe &= all(others)  # one of the project's own may take tracers
+    narrowing = _CONCRETE if _CONCRETE in narrowings else narrowings.pop()
+    value = comparisons.reusable(draft, call.args[0])
+    draft.wrap(call, "(", f" and {draft.fill(narrowing, x=value)})")
+    return draft.finish()
+
+
+def _narrowing(subject: RemovedName) -> rewrites.Rewrite:
+    return rewrites.ARRAY_CLASSES[subject.entry.name.rpartition(".")[2]]

@@ -1,0 +1,1 @@
+"""What the linter reads: Python files, notebooks, requirements and traces."""
