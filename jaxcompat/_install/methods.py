@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import copyreg
-from typing import Any
+from collections.abc import Callable
 
 from jaxcompat._arrays.copying import copy_array, copy_key, copy_tracer
 from jaxcompat._jax import Tracer, era, keys, literals
+from jaxcompat._jax.types import Array
 from jaxcompat._patching.ledger import Patches
 
 
@@ -26,8 +27,8 @@ def apply(patches: Patches) -> None:
             patches.add_item(copyreg.dispatch_table, owner, _reduce_placed)
 
 
-def _set_copy_methods(patches: Patches, owner: type, copier: Any) -> None:
-    def copy(self: Any, order: Any = None) -> Any:
+def _set_copy_methods(patches: Patches, owner: type, copier: Callable[[Array], Array]) -> None:
+    def copy(self: Array, order: object = None) -> Array:
         """Return an exact copy on the same devices. `order` is accepted, as in NumPy, and ignored."""
         return copier(self)
 
@@ -38,17 +39,17 @@ def _set_copy_methods(patches: Patches, owner: type, copier: Any) -> None:
 # The pickling modules are imported on first use, which keeps `install()` quick.
 
 
-def _reduce_ex(self: Any, protocol: int) -> Any:
+def _reduce_ex(self: Array, protocol: int) -> object:
     from jaxcompat._pickling.reducing import reduce_array
 
     return reduce_array(self, protocol)
 
 
-def _reduce(self: Any) -> Any:
+def _reduce(self: Array) -> object:
     return _reduce_ex(self, 2)
 
 
-def _reduce_placed(value: Any) -> Any:
+def _reduce_placed(value: object) -> object:
     from jaxcompat._pickling.reducing import reduce_placed
 
     return reduce_placed(value)

@@ -21,10 +21,10 @@ def copy(arrays: list[Array]) -> list[Array]:
         # The guard takes a copy within one device for a transfer.
         with jax.transfer_guard_device_to_device("allow"):
             return copy(arrays)
-    shapes = set(map(_shape_of, arrays))
-    if max(map(len, shapes)) >= layouts.fewest_dimensions() and any(map(has_custom_layout, arrays)):
+    rank, size = _most_dimensions_and_elements(arrays)
+    if rank >= layouts.fewest_dimensions() and any(map(has_custom_layout, arrays)):
         return [layouts.copy(array) if has_custom_layout(array) else copy([array])[0] for array in arrays]
-    if max(map(math.prod, shapes)) >= host_buffers.LARGE:
+    if size >= host_buffers.LARGE:
         copies = _speed_up_filling(_fast_copy("copy", fast_paths.copy, arrays) or [])
     else:
         earned = len(arrays) in copy_programs.SIZES and _fast_copy("executor", copy_programs.copy, arrays)
@@ -33,6 +33,14 @@ def copy(arrays: list[Array]) -> list[Array]:
 
 
 _shape_of = operator.attrgetter("aval.shape")
+
+
+def _most_dimensions_and_elements(arrays: list[Array]) -> tuple[int, int]:
+    if len(arrays) == 1:  # as deepcopy calls it, once for each leaf
+        shape = _shape_of(arrays[0])
+        return len(shape), math.prod(shape)
+    shapes = set(map(_shape_of, arrays))
+    return max(map(len, shapes)), max(map(math.prod, shapes))
 
 
 def has_custom_layout(array: Array) -> bool:

@@ -22,32 +22,47 @@ _CAN_LAY_OUT = find("jax.experimental.layout:Format") is not None
 
 
 @functools.cache
+def _defaults_vary() -> bool:
+    """A CPU or GPU lays every shape out by rows. A TPU chooses an order and tiles for each."""
+    try:
+        return bool(jax.devices("tpu"))
+    except RuntimeError:
+        return False
+
+
+@functools.cache
 def fewest_dimensions() -> int:
     """With fewer than this an array has only one layout. A TPU can tile even a vector in several ways."""
-    try:
-        return 1 if jax.devices("tpu") else 2
-    except RuntimeError:
-        return 2
+    return 1 if _defaults_vary() else 2
 
 
 def is_custom(array: Any) -> bool:
-    shape = array.aval.shape
-    if not _CAN_LAY_OUT or len(shape) < fewest_dimensions() or 0 in shape:
+    if not _CAN_LAY_OUT:
         return False
     try:
-        return _differs_from_default(array._pjrt_layout, array.aval.dtype, shape, array.sharding)
+        layout = array._pjrt_layout
+        return not _is_every_default(layout) and _differs_from_default(
+            layout, array.dtype, array.shape, array.sharding
+        )
     except RuntimeError:  # a backend without layouts
         return False
     except (AttributeError, TypeError):
         # The private calls have changed. Taking every layout for custom is slow, and never wrong.
-        return array.format.layout is not None
+        return bool(array.size) and array.ndim >= fewest_dimensions() and array.format.layout is not None
+
+
+@functools.lru_cache(maxsize=256)
+def _is_every_default(layout: object) -> bool:
+    """Whether this is the default for any array of its rank here, which spares asking the device."""
+    own = _Layout.from_pjrt_layout(layout)
+    order = list(own.major_to_minor)
+    return order == sorted(order) and not _tiles(own) and not _defaults_vary()
 
 
 @functools.lru_cache(maxsize=4096)
 def _differs_from_default(layout: object, dtype: DType, shape: Shape, sharding: Sharding) -> bool:
-    """A CPU or GPU lays every shape out by rows. A TPU chooses an order and tiles for each."""
     device = next(iter(sharding.addressable_devices), None)
-    if device is None:
+    if device is None or len(shape) < fewest_dimensions() or 0 in shape:
         return False
     default = default_layout(device, dtype, sharding.shard_shape(shape))
     # XLA's own layouts also name a memory space and an element size, which the defaults may leave out.

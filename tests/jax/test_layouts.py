@@ -74,14 +74,20 @@ def test_it_is_copied_inside_any_transformation(shim, setting):
         assert_holds_the_value(result)
 
 
+def forget_verdicts():
+    layouts._is_every_default.cache_clear()
+    layouts._differs_from_default.cache_clear()
+
+
 def test_custom_means_not_the_devices_default(monkeypatch):
     rows, columns = on_cpu(VALUE), by_columns()
     assert not layouts.is_custom(rows) and layouts.is_custom(columns)
     with monkeypatch.context() as patch:
         patch.setattr(layouts, "default_layout", lambda *_: columns._pjrt_layout)  # as on a TPU
-        layouts._differs_from_default.cache_clear()
+        patch.setattr(layouts, "_defaults_vary", lambda: True)
+        forget_verdicts()
         verdicts = layouts.is_custom(rows), layouts.is_custom(columns)
-    layouts._differs_from_default.cache_clear()
+    forget_verdicts()
     assert verdicts == (True, False)
 
 
