@@ -6,7 +6,7 @@ import functools
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 import jax
@@ -60,7 +60,7 @@ def _apply(patches: Patches) -> None:
     for owner in era.ARRAY_TYPES:
         for name in _READING_METHODS:
             patches.wrap(owner, name, functools.partial(_watched, TO_HOST, _arrays_in_list))
-    functions: list[tuple[object, str, str, Measure]] = [
+    functions: list[tuple[ModuleType, str, str, Measure]] = [
         (jax, "device_put", TO_DEVICE, _host_leaves),
         (jax, "device_get", TO_HOST, _arrays_in_tree),
         *((jax.numpy, name, TO_DEVICE, _host_value) for name in ("array", "asarray")),
@@ -79,7 +79,7 @@ def _apply(patches: Patches) -> None:
         original = getattr(home, name)
         holders = [module for module in modules if globals_of(module).get(name) is original]
         for holder in (home, *holders):
-            patches.wrap(holder, name, functools.partial(stand_ins.make, watch))
+            patches.wrap(holder, name, functools.partial(stand_ins.make, f"{home.__name__}:{name}", watch))
 
 
 _OWN = ("jax", "jaxlib", "jaxcompat", "numpy")

@@ -7,29 +7,32 @@ import pkgutil
 import sys
 import weakref
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 Function = Callable[..., object]
 
 
-class _Unbinding(functools.partial):  # type: ignore[type-arg]
-    """Stands in for a built-in function, which does not become a method when a class holds it."""
+class _StandIn(functools.partial):  # type: ignore[type-arg]
+    """Calls a wrapper, and otherwise passes for the wrapped function: in classes, tables and pickles."""
 
     __wrapped__: Function
+    public_name: str
 
-    def __get__(self, instance: object, owner: type | None = None) -> _Unbinding:
-        return self
+    def __get__(self, instance: object, owner: type | None = None) -> Function:
+        # A built-in function does not become a method when a class holds it.
+        binds = instance is not None and isinstance(self.__wrapped__, FunctionType)
+        return MethodType(self, instance) if binds else self
 
     # Libraries keep tables whose keys are NumPy's functions.
     def __eq__(self, other: object) -> bool:
-        return bool(self.__wrapped__ == getattr(other, "__wrapped__", other))
+        return bool(self.__wrapped__ == (other.__wrapped__ if isinstance(other, _StandIn) else other))
 
     def __hash__(self) -> int:
         return hash(self.__wrapped__)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return pkgutil.resolve_name, (f"{self.__module__}:{self.__wrapped__.__name__}",)
+    def __reduce__(self) -> tuple[Function, tuple[str]]:
+        return pkgutil.resolve_name, (self.public_name,)
 
     def __repr__(self) -> str:
         return repr(self.__wrapped__)
@@ -39,20 +42,20 @@ class StandIns:
     """The wrappers that one run of a feature has put in place of functions."""
 
     def __init__(self) -> None:
-        self._alive: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        # By the id of the function, so that all modules get the same one.
+        self._alive: weakref.WeakValueDictionary[int, _StandIn] = weakref.WeakValueDictionary()
 
-    def make(self, wrap: Callable[[Function], Function], function: Function) -> Function:
-        """`wrap(function)`, in a form that binds as a method only if `function` does."""
-        wrapper = wrap(function)
-        if not isinstance(function, FunctionType):
-            wrapper = functools.update_wrapper(_Unbinding(wrapper), function)
-        self._alive[id(wrapper)] = wrapper
-        return wrapper
+    def make(self, public_name: str, wrap: Callable[[Function], Function], function: Function) -> Function:
+        """`wrap(function)`, in a form that passes for `function`, which users know as `module:name`."""
+        stand_in = _StandIn(wrap(function))
+        functools.update_wrapper(stand_in, function)
+        stand_in.public_name = public_name
+        return self._alive.setdefault(id(function), stand_in)
 
     def recall(self) -> None:
         """Give the real function to each module that imported a wrapper, under whatever name."""
         # Once the patches are undone, a wrapper lives on only if someone took it.
-        if taken := dict(self._alive):
+        if taken := {id(stand_in): stand_in for stand_in in self._alive.values()}:
             for namespace in map(globals_of, list(sys.modules.values())):
                 for name, value in list(namespace.items()):
                     while id(value) in taken:

@@ -94,6 +94,19 @@ def test_a_watched_builtin_behaves_as_it_did():
     assert pickle.loads(pickled) is np.asarray and Holder().convert([1, 2]).tolist() == [1, 2]
 
 
+def test_a_watched_python_function_behaves_as_it_did():
+    with jaxcompat.count_transfers():
+
+        class Holder(list):
+            fetch = jax.device_get
+
+        assert device_get is jax.device_get and Holder.fetch(2) == 2
+        holder = Holder()
+        assert holder.fetch.__self__ is holder
+        pickled = pickle.dumps([jax.device_put, jnp.asarray])
+    assert pickle.loads(pickled) == [jax.device_put, jnp.asarray]
+
+
 def test_a_module_imported_meanwhile_gets_the_real_functions_back(tmp_path, monkeypatch):
     (tmp_path / "latecomer.py").write_text(
         "from numpy import array, asarray as view\nfrom jax import device_put"
