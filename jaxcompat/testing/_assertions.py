@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -11,7 +11,6 @@ import numpy as np
 from jaxcompat._arrays import nodes
 from jaxcompat._arrays.holders import holds
 from jaxcompat._arrays.leaves import ALL_ARRAYS, JAX_TYPES
-from jaxcompat._base import paths
 from jaxcompat._jax import context, dtypes, era, host_buffers, keys, refs
 from jaxcompat._jax.probe import find
 from jaxcompat._observe.counting import count_transfers
@@ -103,22 +102,27 @@ def assert_independent(result: object, source: object) -> None:
 
 def _arrays(tree: object, name: str) -> dict[str, Any]:
     """The JAX and NumPy arrays of a tree, by the steps that lead to them. There is at least one."""
-
-    def expand(value: object) -> Iterable[tuple[str, object]]:
-        node = _comparing.open_for_reading(value) if holds(value, ALL_ARRAYS) else None
-        return () if node is None else nodes.named_children(node).items()
-
     found = {}
-    for steps, value in paths.walk(tree, "", expand):
-        if _comparing.open_for_reading(value) is None:
-            _comparing.require_checkable(value, name + steps)
-            if type(value) in refs.TYPES:
-                inner = refs.array_in(value)
-                found[steps] = value[...] if inner is None else inner
-            elif isinstance(value, ALL_ARRAYS):
-                found[steps] = value if type(value) in JAX_TYPES else np.asarray(value)
+    for steps, value in _holders(tree):
+        _comparing.require_checkable(value, name + steps)
+        if type(value) in refs.TYPES:
+            inner = refs.array_in(value)
+            found[steps] = value[...] if inner is None else inner
+        else:
+            found[steps] = value if type(value) in JAX_TYPES else np.asarray(value)
     require(bool(found), f"The {name} holds no array, so there is nothing to check")
     return found
+
+
+def _holders(value: object, steps: str = "", above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
+    """Each leaf that is or holds an array, once for every path to it that has no cycle."""
+    if id(value) in above or not holds(value, ALL_ARRAYS):
+        return
+    if (node := _comparing.open_for_reading(value)) is None:
+        yield steps, value
+    else:
+        for step, child in nodes.named_children(node).items():
+            yield from _holders(child, steps + step, (*above, id(value)))
 
 
 def _bits(array: Any) -> list[bytes]:

@@ -26,10 +26,14 @@ def open_for_reading(value: object) -> nodes.Node | None:
     if isinstance(value, ALL_ARRAYS):
         return None
     node = nodes.open_node(value)
-    if node is None and nodes.is_only_attributes(type(value)) and hasattr(value, "__dict__"):
+    if node is None and nodes.is_only_attributes(type(value)) and _has_attributes(value):
         lacks_equality = type(value).__eq__ is object.__eq__
         return nodes.RecordNode(value) if lacks_equality or holds(value, ALL_ARRAYS) else None
     return node
+
+
+def _has_attributes(value: object) -> bool:
+    return hasattr(value, "__dict__") or hasattr(value, "__slots__")
 
 
 def require_checkable(leaf: Any, path: str) -> None:

@@ -59,6 +59,11 @@ class Plain:
         self.w = w
 
 
+class Slotted:
+    __slots__ = ("w",)
+    __init__ = Plain.__init__
+
+
 def changed_at(index, value=GRID):
     result = value.copy()
     result[index] = result[-1, -1] = -1
@@ -72,6 +77,7 @@ def changed_at(index, value=GRID):
         ({"a": [changed_at((5, 2))]}, {"a": [GRID.T.copy().T]}, r"result\['a'\]\[0\] .* index \[5, 2\]"),
         (State(on_cpu(changed_at((5, 2)))), State(on_cpu()), r"result\.w .* index \[5, 2\]"),
         (Plain(GRID + 1), Plain(GRID), r"bits of result\.w"),
+        (Slotted(GRID + 1), Slotted(GRID), r"bits of result\.w"),
         (Plain("a"), Plain("b"), r"result\.w is 'a', but should be 'b'"),
         (GRID.astype("float64"), GRID, "dtype"),
         (on_cpu(), GRID, "is a JAX array, but should be a ndarray"),
@@ -150,6 +156,13 @@ def test_the_device_is_read_and_not_its_host_cache(backend):
 def test_a_missing_array_is_no_proof_against_retracing():
     with pytest.raises(AssertionError, match="has 1 arrays, but should have 2"):
         testing.assert_no_retrace([on_cpu()], [on_cpu(), on_cpu()])
+
+
+def test_a_container_that_stands_twice_is_checked_twice():
+    shared = [jnp.asarray(2.0)]
+    testing.assert_no_retrace([[jnp.asarray(3.0)], [jnp.asarray(4.0)]], [shared, shared])
+    with pytest.raises(AssertionError, match=r"traced again for result\[1\]"):
+        testing.assert_no_retrace([[jnp.asarray(3.0)], [jnp.array(np.float32(4))]], [shared, shared])
 
 
 def test_a_retrace_is_caught():
