@@ -27,7 +27,7 @@ def devices_on(platform: str, local: bool = True) -> list[Device]:
 
 
 def default_device() -> Device:
-    return context.chosen_device() or jax.local_devices()[0]
+    return context.device_in_use()
 
 
 def names(devices: Iterable[Device]) -> str:
@@ -61,7 +61,7 @@ def resolve(where: object, name: str = "The place") -> Sharding:
             "Give NamedSharding(mesh, spec), with an empty PartitionSpec() to replicate."
         )
     raise TypeError(
-        f"{name} is a {type(where).__name__}, on which no array can be placed. "
+        f"{name} has the type {type(where).__name__}, on which no array can be placed. "
         "Give a name such as 'cpu' or 'gpu:1', a jax.Device or a jax.sharding.Sharding."
     )
 

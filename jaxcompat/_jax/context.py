@@ -64,6 +64,11 @@ def chosen_device() -> Device | None:
     return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str) else chosen
 
 
+def device_in_use() -> Device:
+    """Where JAX puts an array for which no device is named."""
+    return chosen_device() or jax.local_devices()[0]
+
+
 def mesh_that_is_set() -> Mesh | None:
     """The mesh of the enclosing `set_mesh`, if there is one."""
     return _unless_empty(_concrete_mesh and _concrete_mesh())
@@ -90,10 +95,10 @@ def is_tracing() -> bool:
 
 
 def concrete_value(value: Any) -> Any:
-    """The array behind the tracers of grad and vmap, or None for a value that is being compiled."""
+    """The array or number behind the tracers of grad and vmap, or None for one that is being compiled."""
     while isinstance(value, jax.core.Tracer):
         value = getattr(value, "primal", getattr(value, "val", None))
-    return value if hasattr(value, "shape") else None
+    return value if hasattr(value, "shape") or isinstance(value, (int, float, complex)) else None
 
 
 def coordinator_port() -> str:

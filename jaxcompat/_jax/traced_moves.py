@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, cast
 
 import jax
+import numpy as np
 from jax.interpreters import ad, batching
 
 from jaxcompat._base.errors import PlacementError
-from jaxcompat._jax import context, era
+from jaxcompat._jax import context, era, keys
 from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, Device, Sharding
 
@@ -39,12 +40,16 @@ def move(value: Array, sharding: Sharding, eager: Eager, commit: bool = True) ->
     # Within one program's devices XLA can reshard, and JAX itself refuses other devices.
     # The primitive then moves nothing, and is there to send a cotangent home.
     value = bind(sharding=None)
-    if context.concrete_value(value) is not None:
+    array, target = context.concrete_value(value), sharding
+    if array is None:
+        # jit reuses a trace under any mesh of the same shape, so the set mesh must not name its devices.
+        target = _without_devices(sharding)
+        value = jax.device_put(value, sharding) if target is sharding else value
+    elif np.ndim(array) > np.ndim(value) and _cuts_by_spec(sharding):
+        # Under vmap, device_put would apply the spec to the batch's dimension too.
+        value = jax.device_put(value, _replicated(sharding))
+    else:
         return cast(Array, jax.device_put(value, sharding))
-    # jit reuses a trace under any mesh of the same shape, so the mesh that is set must not name its devices.
-    target = _without_devices(sharding)
-    if target is sharding:
-        value = jax.device_put(value, sharding)
     # Under jit, device_put alone may leave the choice of sharding to XLA.
     is_auto = all(kind.name == "Auto" for kind in _axis_types(sharding))
     return cast(Array, (jax.lax.with_sharding_constraint if is_auto else _reshard)(value, target))
@@ -59,11 +64,21 @@ def _without_devices(sharding: Sharding) -> Sharding:
     return sharding
 
 
+def _cuts_by_spec(sharding: Sharding) -> bool:
+    return isinstance(sharding, jax.sharding.NamedSharding) and not sharding.is_fully_replicated
+
+
+def _replicated(sharding: Any) -> Sharding:
+    return jax.sharding.NamedSharding(sharding.mesh, jax.sharding.PartitionSpec())
+
+
 def _home(value: Array) -> _Home | None:
     """Where a cotangent must go back to, to meet the values that it is combined with next."""
     array = context.concrete_value(value)
-    if array is None or type(array) not in era.ARRAY_TYPES:
+    if array is None or isinstance(array, keys.TYPES):
         return None
+    if type(array) not in era.ARRAY_TYPES:  # NumPy's or Python's
+        return _Home(era.single(context.device_in_use()), False)
     if len(era.devices_of(array)) == 1:
         return _Home(era.sharding_of(array), era.is_committed(array))
     is_batched = array.shape != value.shape

@@ -1,5 +1,7 @@
 """to_host, to_device, cpu and cuda."""
 
+import contextlib
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -185,6 +187,22 @@ class TestTraced:
         gradient = differentiate(lambda x: (jaxcompat.to_device(x * x, where) * 2).sum())(x)
         assert devices_of(gradient) == devices_of(x) and is_committed(gradient) == is_committed(x)
         assert np.array_equal(gradient, 4 * GRID)
+
+    @pytest.mark.parametrize("x", [2.0, np.float32(2), np.array(2, "float32")])
+    def test_the_home_of_a_host_value_is_the_default_device(self, x):
+        home = jax.devices()[0]
+        trip = jax.grad(lambda x: jaxcompat.to_device(jaxcompat.to_device(x, CPUS[1]) ** 2, home) * x)
+        assert trip(x) == 12 and devices_of(trip(x)) == {home}
+
+    @needs_shardings
+    @pytest.mark.parametrize("explicit", [False, True][: 1 + samples.HAS_EXPLICIT_AXES])
+    @pytest.mark.parametrize("transform", [lambda function: function, jax.jit], ids=["eager", "jit"])
+    def test_under_vmap_a_spec_is_for_one_sample(self, explicit, transform):
+        wanted = sharded(explicit=explicit).sharding
+        batch = sharded(GRID[:3], (), explicit=explicit)
+        with context.set_mesh(wanted.mesh) if explicit else contextlib.nullcontext():
+            result = transform(jax.vmap(lambda row: jaxcompat.to_device(row, wanted)))(batch)
+        assert result.sharding.shard_shape(result.shape) == (3, 1) and np.array_equal(result, GRID[:3])
 
     def test_gradients_from_several_devices_meet_at_an_uncommitted_input(self):
         def loss(x):

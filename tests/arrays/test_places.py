@@ -46,10 +46,10 @@ def test_one_object_stays_one_where_its_places_agree():
         ({"a": "cpu"}, ValueError, r"no place for tree\['b'\]"),
         ({"a": "cpu", "b": "cpu", "c": "cpu"}, ValueError, r"nothing for where\['c'\]"),
         ({"a": ["cpu"], "b": None}, TypeError, r"where\['a'\] is a list, but tree\['a'\] is a leaf"),
-        ({"a": 3, "b": None}, TypeError, r"where\['a'\] is a int"),
+        ({"a": 3, "b": None}, TypeError, r"where\['a'\] has the type int"),
         ({"a": None, "b": ["cpu"] * 5}, ValueError, r"tree\['b'\]\[5\], .* and 992 more"),
         ({"a": None, "b": "cpu"}, ValueError, r"tree\['b'\]\[999\] holds"),
-        (np.zeros(500), TypeError, "where is a ndarray"),
+        (np.zeros(500), TypeError, "where has the type ndarray"),
     ],
 )
 def test_a_mismatch_is_named_in_a_short_message(where, error, message):
