@@ -85,20 +85,26 @@ class Leaves:
         if not self._nodes:
             return self._structure.unflatten([made[id(leaf)] for leaf in self._flat])
         try:
-            return self._remake(self._tree, made)
+            return self._remake(self._tree, made, set())
         except (RecursionError, SystemError) as error:
             raise self._too_deep() from error
 
-    def _remake(self, value: object, made: dict[int, object]) -> object:
-        if id(value) not in made:
-            node = self._nodes[id(value)]
-            if isinstance(node, nodes.RecordNode):
-                made[id(value)] = twin = node.blank()
-                node.fill(twin, [self._remake(child, made) for child in node.children])
-            else:
-                # A record among the children may lead back here, and so make this container first.
-                made.setdefault(id(value), node.build([self._remake(child, made) for child in node.children]))
-        return made[id(value)]
+    def _remake(self, value: object, made: dict[int, object], entered: set[int]) -> object:
+        """The twin of `value`. `made` has the twins so far, and `entered` the containers begun."""
+        key = id(value)
+        if key in made:
+            return made[key]
+        if key in entered and nodes.is_only_attributes(type(value)):
+            # A child refers back to it, so its twin must exist before it can be built.
+            return made.setdefault(key, nodes.RecordNode(value).blank())
+        entered.add(key)
+        node = self._nodes[key]
+        twin = node.build([self._remake(child, made, entered) for child in node.children])
+        if key in made and nodes.is_only_attributes(type(value)):
+            finished = nodes.RecordNode(twin)
+            finished.fill(made[key], finished.children)
+        # A list or dict on such a cycle was built on the second visit, and that twin is the one in use.
+        return made.setdefault(key, twin)
 
     def _too_deep(self) -> ValueError:
         return ValueError(
@@ -110,7 +116,7 @@ class Leaves:
         if self._classes <= _PLAIN_LEAVES:
             return []
         return [
-            f"{self.path(position)} (a {type(leaf).__name__})"
+            f"{self.path(position)} (class {type(leaf).__name__})"
             for position, (leaf, value) in enumerate(zip(self._distinct, self.values))
             if value is leaf
             and type(leaf) not in SCALARS
@@ -165,4 +171,8 @@ def _flatten_to_repeats(tree: object) -> tuple[list[object], Any]:
         seen[id(value)] = value
         return repeated
 
-    return jax.tree_util.tree_flatten(tree, is_repeat)
+    try:
+        return jax.tree_util.tree_flatten(tree, is_repeat)
+    except (TypeError, ValueError):
+        # JAX refuses a dict whose keys cannot be sorted. As one leaf, the tree is opened node by node.
+        return jax.tree_util.tree_flatten(tree, lambda _: True)

@@ -9,6 +9,7 @@ import enum
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from types import MemberDescriptorType, SimpleNamespace
 from typing import Any, Union
 
@@ -57,13 +58,13 @@ class RecordNode:
 
     def __init__(self, source: object) -> None:
         self._class = type(source)
-        self._attributes = dict(getattr(source, "__dict__", ()))
-        self._slots = {
-            slot: getattr(source, name)
-            for owner in self._class.__mro__
-            for name, slot in vars(owner).items()
-            if isinstance(slot, MemberDescriptorType) and name != "__dict__" and hasattr(source, name)
-        }
+        self._attributes = dict(_dict_of(source)) if self._class.__dictoffset__ else {}
+        self._slots: dict[MemberDescriptorType, object] = {}
+        for owner in self._class.__mro__:
+            for name, slot in vars(owner).items():
+                if isinstance(slot, MemberDescriptorType) and name != "__dict__":
+                    with suppress(AttributeError):  # it was never set
+                        self._slots[slot] = slot.__get__(source)
         self.children = [*self._attributes.values(), *self._slots.values()]
 
     def steps(self) -> list[str]:
@@ -75,7 +76,7 @@ class RecordNode:
 
     def fill(self, twin: object, children: list[object]) -> None:
         for name, child in zip(self._attributes, children):
-            vars(twin)[name] = child
+            _dict_of(twin)[name] = child
         for slot, child in zip(self._slots, children[len(self._attributes) :]):
             slot.__set__(twin, child)
 
@@ -85,10 +86,15 @@ class RecordNode:
         return twin
 
 
+def _dict_of(record: object) -> dict[str, object]:
+    attributes: dict[str, object] = object.__getattribute__(record, "__dict__")
+    return attributes
+
+
 Node = Union[PytreeNode, DictNode, RecordNode]
 
 
-def open_node(value: Any) -> Node | None:
+def open_node(value: object) -> Node | None:
     """The container that `value` is, or None for a leaf."""
     if type(value) in (dict, defaultdict):
         return DictNode(value)
@@ -107,6 +113,8 @@ def _is_record(kind: type) -> bool:
 
 def is_only_attributes(kind: type) -> bool:
     """False for a class with a built-in base such as dict, which has other state, and for an enum."""
+    if issubclass(kind, SimpleNamespace):
+        return True
     constructors = [vars(base)["__new__"] for base in kind.__mro__[:-1] if "__new__" in vars(base)]
     return all(isinstance(new, staticmethod) for new in constructors) and not issubclass(kind, enum.Enum)
 

@@ -113,6 +113,38 @@ def test_a_record_may_refer_to_itself(function):
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize("start", [lambda parent: parent, lambda parent: parent.value])
+def test_a_pytree_object_may_refer_to_itself(function, start):
+    parent = Variable([on_cpu()])
+    parent.value.append(Variable(parent))
+    result = function(start(parent))
+    children = getattr(result, "value", result)
+    assert children[1].value.value is children and start(children[1].value) is result
+    assert children[0] is not parent.value[0] and np.array_equal(children[0], GRID)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_keys_need_no_order(function):
+    tree = [{Plain: on_cpu(), State: GRID, 1: None}]
+    (result,) = function(tree)
+    assert list(result) == [Plain, State, 1] and result[Plain] is not tree[0][Plain]
+
+
+def test_no_attribute_is_computed():
+    @attr.s(slots=True)
+    class Lazy:
+        w = attr.ib()
+        cached = attr.ib(init=False)
+
+        def __getattr__(self, name):
+            asked.append(name)
+            raise AttributeError(name)
+
+    asked = []
+    assert type(jaxcompat.to_host(Lazy(on_cpu())).w) is np.ndarray and not {"cached", "__dict__"} & set(asked)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
 @pytest.mark.parametrize("make", [Variable, State, lambda w: [w], lambda w: collections.OrderedDict(w=w)])
 def test_what_was_one_object_stays_one(function, make):
     array = on_cpu()
@@ -186,13 +218,13 @@ class Output(dict):
 )
 def test_any_other_holder_of_arrays_is_named(function, make):
     holder = make(on_cpu())
-    with pytest.warns(UserWarning, match=rf"tree\[0\]\.rest \(a {type(holder).__name__}\)") as caught:
+    with pytest.warns(UserWarning, match=rf"tree\[0\]\.rest \(class {type(holder).__name__}\)") as caught:
         assert function([State(GRID, holder)])[0].rest is holder
     assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_one_short_warning_stands_for_many_holders():
-    with pytest.warns(UserWarning, match=r"tree\[2\] \(a Plain\) and 997 more") as caught:
+    with pytest.warns(UserWarning, match=r"tree\[2\] \(class Plain\) and 997 more") as caught:
         jaxcompat.copy([Plain(GRID) for _ in range(1000)])
     assert len(caught) == 1
 

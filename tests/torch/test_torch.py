@@ -234,7 +234,7 @@ def test_a_record_with_nothing_to_convert_passes_through():
 
 
 def test_a_module_is_named_as_a_holder_of_tensors():
-    with pytest.warns(UserWarning, match=r"tree\['model'\] \(a Linear\)"):
+    with pytest.warns(UserWarning, match=r"tree\['model'\] \(class Linear\)"):
         from_torch({"model": torch.nn.Linear(2, 2)})
 
 
