@@ -1,5 +1,6 @@
 """The routes between JAX and torch on a real GPU."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -178,6 +179,8 @@ def test_a_process_that_was_given_only_the_second_gpu():
     subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code), str(cuda(0)), str(cuda(1))],
         cwd=ROOT,
+        # Other workers are kept on the CPU.
+        env={name: value for name, value in os.environ.items() if not name.startswith("JAX_PLATFORM")},
         check=True,
         timeout=300,
     )
