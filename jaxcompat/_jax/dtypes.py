@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import DType
 
 STANDARD = frozenset(
     {"bool", "float16", "float32", "float64", "complex64", "complex128"}
@@ -42,7 +43,8 @@ def by_name(name: str) -> Any:
     """The NumPy dtype, or None if this environment lacks it."""
     if name in STANDARD:
         return np.dtype(name)
-    scalar = is_narrow(name) and find(f"ml_dtypes:{name}", f"jax.numpy:{name}")
+    # JAX's own first: an old jaxlib has another bfloat16 than an ml_dtypes beside it.
+    scalar = is_narrow(name) and find(f"jax.numpy:{name}", f"ml_dtypes:{name}")
     return np.dtype(scalar) if scalar else None
 
 
@@ -54,7 +56,7 @@ def narrow_names() -> list[str]:
     return [name for name in dir(jax.numpy) if is_narrow(name)]
 
 
-def widened(dtype: Any) -> Any:
+def widened(dtype: DType) -> DType:
     """The smallest standard NumPy dtype that holds every value of a narrow one. Others are unchanged."""
     name = dtype.name
     if not is_narrow(name):
