@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import jax  # noqa: F401  (first, so that patches that wait for JAX never meet our modules half imported)
 import numpy as np
@@ -21,7 +20,7 @@ _UNBATCHED = "If this endpoint does not answer sample by sample, use endpoint(fn
 
 
 def endpoint(
-    fn: Callable[..., Mapping[str, Any]], batched: bool = True
+    fn: Callable[..., Mapping[str, object]], batched: bool = True
 ) -> Callable[..., dict[str, HostArray]]:
     """Wrap `fn(**arrays) -> dict of arrays` so that it takes and returns NumPy arrays.
 
@@ -48,7 +47,7 @@ def endpoint(
 
     # A jitted function's __dict__ is not ours to copy.
     @functools.wraps(fn, updated=())
-    def serve(**inputs: Any) -> dict[str, HostArray]:
+    def serve(**inputs: object) -> dict[str, HostArray]:
         size = _batch_size(inputs) if batched else None
         outputs = fn(**place(Leaves(inputs, "inputs"), None))
         if not isinstance(outputs, Mapping):
@@ -59,7 +58,7 @@ def endpoint(
     return serve
 
 
-def _batch_size(inputs: dict[str, Any]) -> int:
+def _batch_size(inputs: dict[str, object]) -> int:
     shapes = {name: value.shape for name, value in inputs.items() if hasattr(value, "shape")}
     sizes = {shape[:1] for shape in shapes.values()}
     if len(sizes) != 1 or () in sizes:

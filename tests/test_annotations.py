@@ -18,10 +18,13 @@ PROGRAM = """
     assert_type(jaxcompat.copy({"w": array}), "dict[str, jax.Array]")
     assert_type(jaxcompat.to_device(np.ones(2), "cpu"), jax.Array)
     assert_type(jaxcompat.cpu(array), jax.Array)
-    jaxcompat.to_host(array).flags
+    host: np.ndarray = jaxcompat.to_host(array)
     jaxcompat.to_host({"w": array})["w"].flags
     jaxcompat.to_host(array).block_until_ready()  # error
     jaxcompat.to_host(array, writable="yes")  # error
+    jaxcompat.load("f", to=lambda record: "host" if record.nbytes and record.path else None)
+    jaxcompat.load("f", to=lambda record: record.shap)  # error
+    jaxcompat.load("f", on_missing="rase")  # error
     with jaxcompat.count_transfers() as transfers:
         transfers.device_to_host.cals  # error
 """

@@ -21,7 +21,6 @@ ALL_ARRAYS: tuple[type, ...] = (*ON_DEVICE, np.ndarray, *filter(None, [literals.
 _PLAIN_LEAVES = frozenset({*ALL_ARRAYS, *SCALARS})
 # Whether two of these are one object can be learned from the leaves, or makes no difference.
 _UNWATCHED = _PLAIN_LEAVES | {tuple, type(None)}
-plain = keys.unwrap
 
 
 class Leaves:

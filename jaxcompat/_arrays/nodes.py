@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from types import MemberDescriptorType, SimpleNamespace
-from typing import Any, Union
+from typing import Any, Union, cast
 
 import jax
 
@@ -97,7 +97,7 @@ Node = Union[PytreeNode, DictNode, RecordNode]
 def open_node(value: object) -> Node | None:
     """The container that `value` is, or None for a leaf."""
     if type(value) in (dict, defaultdict):
-        return DictNode(value)
+        return DictNode(cast("dict[object, object]", value))
     visits = itertools.count()
     structure: Any
     children, structure = jax.tree_util.tree_flatten(value, lambda _: next(visits) > 0)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copyreg
+import functools
 from collections.abc import Callable
+from types import ModuleType
 
 from jaxcompat._arrays.copying import copy_array, copy_key, copy_tracer
 from jaxcompat._jax import Tracer, era, keys, literals
@@ -36,13 +38,16 @@ def _set_copy_methods(patches: Patches, owner: type, copier: Callable[[Array], A
         patches.set(owner, name, copy)
 
 
-# The pickling modules are imported on first use, which keeps `install()` quick.
+@functools.cache
+def _reducing() -> ModuleType:
+    """The pickling modules are imported on first use, which keeps `install()` quick."""
+    from jaxcompat._pickling import reducing
+
+    return reducing
 
 
 def _reduce_ex(self: Array, protocol: int) -> object:
-    from jaxcompat._pickling.reducing import reduce_array
-
-    return reduce_array(self, protocol)
+    return _reducing().reduce_array(self, protocol)
 
 
 def _reduce(self: Array) -> object:
@@ -50,6 +55,4 @@ def _reduce(self: Array) -> object:
 
 
 def _reduce_placed(value: object) -> object:
-    from jaxcompat._pickling.reducing import reduce_placed
-
-    return reduce_placed(value)
+    return _reducing().reduce_placed(value)

@@ -8,14 +8,14 @@ from __future__ import annotations
 import functools
 import pickle
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import jax
 
 from jaxcompat._base.placement import Placement
-from jaxcompat._jax import context, pmap_specs, slow_paths
+from jaxcompat._jax import context, pmap_specs, slow_paths, types
 from jaxcompat._jax.probe import find
-from jaxcompat._jax.types import Array, HostArray, Index
+from jaxcompat._jax.types import Array, DType, HostArray, Index, Shape
 
 _pxla: Any = find("jax:interpreters.pxla")
 _ShapedArray = find("jax.core:ShapedArray")
@@ -33,7 +33,7 @@ TRACERS_CAN_COPY = hasattr(_ShapedArray, "copy")
 class _Sharding(NamedTuple):
     """Stands in for the class that this JAX lacks."""
 
-    devices: tuple[Any, ...]
+    devices: tuple[types.Device, ...]
     pmap_spec: Any = None
 
     # A spec can be neither hashed nor compared with None.
@@ -51,23 +51,23 @@ class _Sharding(NamedTuple):
 Sharding: type = _Sharding
 
 
-def single(device: Any, memory_kind: str | None = None) -> Any:
+def single(device: types.Device, memory_kind: str | None = None) -> Any:
     return _Sharding((device,))
 
 
-def memory_kinds(device: Any) -> list[str]:
+def memory_kinds(device: types.Device) -> list[str]:
     return []
 
 
-def build_sharding(placement: Placement, devices: Sequence[Any], ndim: int = 0) -> Any:
+def build_sharding(placement: Placement, devices: Sequence[types.Device], ndim: int = 0) -> Any:
     return _Sharding(tuple(devices), pmap_specs.build(placement, ndim) if placement.has_mesh else None)
 
 
-def sharding_of(array: Any) -> Any:
+def sharding_of(array: Array) -> Any:
     return _Sharding(tuple(device for device, _, _ in shards(array)), getattr(array, "sharding_spec", None))
 
 
-def devices_of(array: Any) -> set[Any]:
+def devices_of(array: Array) -> set[types.Device]:
     return {device for device, _, _ in shards(array)}
 
 
@@ -75,7 +75,7 @@ def is_committed(array: Any) -> bool:
     return isinstance(array, _SHARDED) or array._device is not None
 
 
-def is_local(array: Any) -> bool:
+def is_local(array: Array) -> bool:
     return True
 
 
@@ -86,22 +86,22 @@ def describe(what: str, value: Any, ndim: int = 0) -> Placement | None:
     return Placement("single", sharding.devices[0].platform, (sharding.devices[0].id,))
 
 
-def build_placed(what: str, placement: Placement, devices: Sequence[Any]) -> Any:
+def build_placed(what: str, placement: Placement, devices: Sequence[types.Device]) -> NoReturn:
     raise pickle.UnpicklingError(f"The data holds a {what}, which JAX {jax.__version__} lacks. Upgrade JAX.")
 
 
-def shards(array: Any) -> list[tuple[Any, Index, Any]]:
+def shards(array: Any) -> list[tuple[types.Device, Index, Any]]:
     if not isinstance(array, _SHARDED):
         return [(array.device_buffer.device(), (), array.device_buffer)]
     pairs = zip(array.indices, array.device_buffers)
     return [(buffer.device(), _as_tuple(index), buffer) for index, buffer in pairs]
 
 
-def _as_tuple(index: Any) -> Index:
+def _as_tuple(index: Index | slice | int) -> Index:
     return index if isinstance(index, tuple) else (index,)
 
 
-def is_viewed_in_place(buffer: Any) -> bool:
+def is_viewed_in_place(buffer: Array) -> bool:
     return False
 
 
@@ -123,7 +123,7 @@ def _assemble(aval: Any, sharding: Any, committed: bool, buffers: list[Any]) -> 
 
 
 class Builder:
-    def __init__(self, shape: tuple[int, ...], dtype: Any, weak_type: bool, sharding: Any, committed: bool):
+    def __init__(self, shape: Shape, dtype: DType, weak_type: bool, sharding: Any, committed: bool):
         with context.x64_for(dtype):
             self._aval = _ShapedArray(shape, dtype, weak_type=weak_type)
         self._sharding, self._committed = sharding, committed
@@ -138,19 +138,19 @@ class Builder:
         return _assemble(self._aval, self._sharding, self._committed, buffers)
 
 
-def _put(piece: HostArray, device: Any, adopt: bool) -> Any:
+def _put(piece: HostArray, device: types.Device, adopt: bool) -> Any:
     return device.client.buffer_from_pyval(piece, device, force_copy=not adopt)
 
 
 builder = functools.lru_cache(maxsize=1024)(Builder)
 
 
-def copy(arrays: list[Any]) -> list[Any]:
+def copy(arrays: list[Array]) -> list[Array]:
     with context.host_transfers("allow"):
         return [_copy(array) for array in arrays]
 
 
-def _copy(array: Any) -> Any:
+def _copy(array: Array) -> Any:
     devices, _, buffers = zip(*shards(array))
     if devices[0].platform != "cpu":
         return compiled_copy(array)
@@ -160,7 +160,7 @@ def _copy(array: Any) -> Any:
     return _assemble(array.aval, sharding_of(array), is_committed(array), copies)
 
 
-def compiled_copy(array: Any) -> Any:
+def compiled_copy(array: Array) -> Any:
     copies = []
     for device, _, buffer in shards(array):
         with context.x64_for(array.dtype):
@@ -172,7 +172,7 @@ def compiled_copy(array: Any) -> Any:
     return _assemble(array.aval, sharding_of(array), is_committed(array), copies)
 
 
-def is_at(array: Any, sharding: Any) -> bool:
+def is_at(array: Array, sharding: types.Sharding) -> bool:
     return bool(sharding_of(array) == sharding)
 
 
@@ -180,10 +180,10 @@ def uncommit(array: Any) -> Any:
     return _make_device_array(array.aval, None, array.device_buffer)
 
 
-def move(arrays: list[Any], sharding: Any) -> list[Any]:
+def move(arrays: list[Array], sharding: Any) -> list[Array]:
     with slow_paths.neutral_context(*(array.dtype for array in arrays)):
         return [jax.device_put(array, sharding.devices[0]) for array in arrays]
 
 
-def is_unreduced(array: Any) -> bool:
+def is_unreduced(array: Array) -> bool:
     return False

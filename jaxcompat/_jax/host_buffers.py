@@ -7,13 +7,12 @@ import functools
 import math
 import mmap
 import sys
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from jaxcompat._jax.types import Array, DType, HostArray, Shape
 
-Host = Any
 ALIGNMENT = 64
 # From this size on, handing XLA a buffer beats letting it copy one.
 LARGE = 1 << 20
@@ -55,7 +54,7 @@ def prefer_huge_pages(address: int, size: int) -> None:
 
 
 @functools.cache
-def _madvise() -> Any:
+def _madvise() -> Callable[[int, int, int], int]:
     function = ctypes.CDLL(None).madvise
     function.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
     return function

@@ -26,11 +26,11 @@ def data(key: Array) -> Array:
     return jax.random.key_data(key) if base is None else base
 
 
-def impl(key: Any) -> Any:
+def impl(key: Array) -> Any:
     return getattr(key, "_impl", None) or getattr(key, "impl", None) or jax.random.key_impl(key)
 
 
-def impl_name(key: Any) -> str | None:
+def impl_name(key: Array) -> str | None:
     """The name that other JAX versions know the implementation by, or None for a user's own."""
     found = impl(key)
     if isinstance(found, str):

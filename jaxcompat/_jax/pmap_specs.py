@@ -7,11 +7,12 @@ from typing import Any
 
 from jaxcompat._base.placement import Placement, SpecEntry, axes_of
 from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Device
 
 _LIB = find("jax._src.lib:pmap_lib")
 
 
-def describe(sharding_spec: Any, devices: Sequence[Any]) -> Placement:
+def describe(sharding_spec: Any, devices: Sequence[Device]) -> Placement:
     chunks: list[tuple[int, int]] = []  # (dimension, size), in the order that ShardedAxis counts them
     unstacked = []
     for dimension, part in enumerate(sharding_spec.sharding):

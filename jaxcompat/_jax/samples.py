@@ -49,7 +49,7 @@ def special_memories(device: Device) -> list[str]:
 def named_sharding(
     devices: Sequence[Device],
     mesh_shape: Shape,
-    spec: Sequence[Any],
+    spec: Sequence[object],
     explicit: bool = False,
     memory_kind: str | None = None,
 ) -> Any:

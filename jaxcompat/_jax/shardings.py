@@ -5,15 +5,15 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
 
-from jaxcompat._base.placement import Placement, SpecEntry, axes_of
+from jaxcompat._base.placement import Axis, Placement, SpecEntry, axes_of
 from jaxcompat._jax import pmap_specs
 from jaxcompat._jax.probe import find
-from jaxcompat._jax.types import Device, Sharding
+from jaxcompat._jax.types import Device, HostArray, Sharding
 
 Mesh: Any = jax.sharding.Mesh
 Named: Any = jax.sharding.NamedSharding
@@ -29,8 +29,9 @@ _OpSharding = find("jax._src.lib:xla_client.OpSharding")
 _DeviceIdSet = find("jax._src.sharding_impls:DeviceIdSet")
 
 
-def single(device: Device, memory_kind: str | None = None) -> Any:
-    return _make_single(device, memory_kind=memory_kind) if memory_kind else _make_single(device)
+def single(device: Device, memory_kind: str | None = None) -> Sharding:
+    memory = {"memory_kind": memory_kind} if memory_kind else {}
+    return cast(Sharding, _make_single(device, **memory))
 
 
 def default_memory(device: Device) -> str | None:
@@ -55,8 +56,8 @@ def is_unreduced(sharding: Sharding) -> bool:
     return bool(getattr(getattr(sharding, "spec", None), "unreduced", None))
 
 
-def _axis(name: Any) -> Any:
-    return name if type(name) in (str, int) else str(name)
+def _axis(name: object) -> Axis:
+    return cast(Axis, name) if type(name) in (str, int) else str(name)
 
 
 def describe_spec(spec: Any) -> Placement | None:
@@ -184,7 +185,7 @@ def build(placement: Placement, devices: Sequence[Device], ndim: int = 0) -> Any
     return Named(build_mesh(placement, devices), build_spec(placement), **memory)
 
 
-def _op_sharding(order: Any) -> Any:
+def _op_sharding(order: HostArray) -> object:
     proto = _OpSharding()
     if order.ndim == 1:
         proto.type = _OpSharding.Type.REPLICATED

@@ -132,7 +132,7 @@ def _arrays_in_list(source: Any, result: object) -> list[int]:
     return [_size(source)] if type(source) in JAX_TYPES and not source.is_deleted() else []
 
 
-def _arrays_in_tree(source: Any, result: object) -> list[int]:
+def _arrays_in_tree(source: object, result: object) -> list[int]:
     return _arrays_in_list(jax.tree_util.tree_leaves(source), result)
 
 
@@ -140,7 +140,7 @@ def _is_on_host(leaf: object) -> bool:
     return not isinstance(leaf, (Tracer, *JAX_TYPES))
 
 
-def _host_leaves(source: Any, result: object) -> list[int]:
+def _host_leaves(source: object, result: object) -> list[int]:
     pairs = zip(jax.tree_util.tree_leaves(source), jax.tree_util.tree_leaves(result))
     return [_size(after) for before, after in pairs if _is_on_host(before) and type(after) in JAX_TYPES]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import linecache
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
 
 from jaxcompat._base import events, trace_file
 from jaxcompat._base.callers import import_name, user_frame
@@ -26,8 +26,8 @@ def start(path: str) -> ExitStack:
             event = trace_file.Event(kind, name, os.path.abspath(filename), import_name(frame), line, source)
             trace_file.append(path, event)
 
-    def wrap(name: str, inner: Any) -> Any:
-        def copy(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def wrap(name: str, inner: Callable[..., object]) -> Callable[..., object]:
+        def copy(self: object, *args: object, **kwargs: object) -> object:
             record("copy", name)
             return inner(self, *args, **kwargs)
 

@@ -6,7 +6,7 @@ Programs set JAX_PLATFORMS and its like just before `import jax`, so patching mu
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,9 @@ class _Watcher:
     def __init__(self, module: str, callback: Callable[[], None]) -> None:
         self.module, self.callback = module, callback
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if name != self.module:
             return None
         finders: list[Any] = sys.meta_path

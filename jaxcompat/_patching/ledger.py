@@ -27,7 +27,7 @@ class Depth(IntEnum):
 class _Slot:
     """One patched attribute: what was there first, and the wrappers now around it."""
 
-    def __init__(self, owner: Any, name: str) -> None:
+    def __init__(self, owner: object, name: str) -> None:
         self.owner, self.name = owner, name
         self.original = self.ours = self._current()
         # A class's wrappers get the inherited method, but undoing must delete ours, not store that.
@@ -36,7 +36,7 @@ class _Slot:
             self.inner = next((vars(base)[name] for base in owner.__mro__ if name in vars(base)), MISSING)
         self.layers: list[tuple[Depth, Wrap]] = []
 
-    def _current(self) -> Any:
+    def _current(self) -> object:
         return vars(self.owner).get(self.name, MISSING)
 
     def is_ours(self) -> bool:
@@ -117,7 +117,7 @@ class Patches:
             self._applied = False
             self._undo.close()
 
-    def wrap(self, owner: Any, name: str, wrap: Wrap) -> None:
+    def wrap(self, owner: object, name: str, wrap: Wrap) -> None:
         """Replace `owner.name` by `wrap(what is there)`, which is given MISSING if nothing is."""
         key, layer = (id(owner), name), (self.depth, wrap)
         slot = _SLOTS.get(key)
@@ -136,10 +136,10 @@ class Patches:
         self._undo.callback(undo)
         slot.rebuild()
 
-    def set(self, owner: Any, name: str, value: Any) -> None:
+    def set(self, owner: object, name: str, value: object) -> None:
         self.wrap(owner, name, lambda _: value)
 
-    def add_item(self, mapping: MutableMapping[Any, Any], key: Any, value: Any) -> None:
+    def add_item(self, mapping: MutableMapping[Any, Any], key: object, value: object) -> None:
         """Add an entry to a registry, unless it has one."""
 
         def undo() -> None:

@@ -13,6 +13,7 @@ from jaxcompat._arrays.holders import holds
 from jaxcompat._arrays.leaves import ALL_ARRAYS, JAX_TYPES
 from jaxcompat._jax import context, dtypes, era, host_buffers, keys, refs
 from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Array
 from jaxcompat._observe.counting import count_transfers
 from jaxcompat.testing import _comparing
 from jaxcompat.testing._comparing import require
@@ -125,7 +126,7 @@ def _holders(value: object, steps: str = "", above: tuple[int, ...] = ()) -> Ite
             yield from _holders(child, steps + step, (*above, id(value)))
 
 
-def _bits(array: Any) -> list[bytes]:
+def _bits(array: Array) -> list[bytes]:
     return [values.tobytes() for values in _comparing.read_shards(array).values()]
 
 

@@ -13,6 +13,8 @@ import jax
 import numpy as np
 
 from jaxcompat._jax import context, dtypes, era, keys, samples
+from jaxcompat._jax.host_buffers import aligned_copy
+from jaxcompat._jax.types import Array, Device, HostArray
 from jaxcompat.testing._assertions import Operation, assert_contract
 
 COPIES: dict[str, Operation] = {"x.copy()": lambda x: x.copy(), "copy.deepcopy": copy.deepcopy}
@@ -24,22 +26,22 @@ PICKLES: dict[str, Operation] = {
 
 class Case(NamedTuple):
     title: str
-    make: Callable[[], Any]
+    make: Callable[[], Array]
     # Active around the operation only.
-    during: Callable[[], Any] = nullcontext
+    during: Callable[[], context.Context] = nullcontext
 
 
-def cases(devices: list[Any]) -> list[Case]:
+def cases(devices: list[Device]) -> list[Case]:
     """Those that this JAX can make on these devices."""
     first, last = devices[0], devices[-1]
     grid = np.arange(64, dtype="float32").reshape(8, 8)
     nans = np.array([0x7FC12345, 0x7F800001, 0x80000000], "uint32").view("float32")
     count = max(size for size in (1, 2, 4, 8) if size <= len(devices))
 
-    def sharded(value: Any) -> Any:
+    def sharded(value: HostArray) -> Any:
         return jax.device_put(value, samples.named_sharding(devices[::-1], (count,), ["x"]))
 
-    def weak() -> Any:
+    def weak() -> Array:
         with context.default_device(first):
             return jax.numpy.asarray(2.0)
 
@@ -72,7 +74,7 @@ def cases(devices: list[Any]) -> list[Case]:
 def failure(case: Case, operations: dict[str, Operation]) -> str | None:
     """Why the first failing operation breaks the contract, or None if all hold."""
 
-    def run(operation: Operation, array: Any) -> Any:
+    def run(operation: Operation, array: Array) -> object:
         with case.during():
             return operation(array)
 
@@ -84,10 +86,8 @@ def failure(case: Case, operations: dict[str, Operation]) -> str | None:
     return None
 
 
-def aliases_input(put: Callable[[Any], Any]) -> bool:
+def aliases_input(put: Callable[[HostArray], Array]) -> bool:
     """Whether a write to a NumPy array reaches the JAX array made from it."""
-    from jaxcompat._jax.host_buffers import aligned_copy
-
     source = aligned_copy(np.zeros(1024, "float32"))
     array = put(source).block_until_ready()
     source[:] = 1
@@ -112,7 +112,7 @@ def generated_failure(backend: str, examples: int) -> str | None:
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     @hypothesis.given(arrays(backend), st.sampled_from(list(operations)))
-    def holds(array: Any, name: str) -> None:
+    def holds(array: Array, name: str) -> None:
         assert_contract(operations[name], array, on_device=name in COPIES)
 
     try:

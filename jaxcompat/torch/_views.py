@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import jax.dlpack
 import numpy as np
 import torch
-import torch.utils.dlpack
+from torch.utils import dlpack
 
 from jaxcompat._jax import dtypes
 from jaxcompat._jax.types import Array, DType, HostArray
@@ -49,14 +49,15 @@ def tensor_as_ndarray(tensor: torch.Tensor, dtype: DType) -> HostArray:
     if dtype.kind != "c":
         bits = bits.view(getattr(torch, f"int{8 * dtype.itemsize}"))
     # `numpy()` forbids resizing a storage for good, so it is called on another storage over the same memory.
-    array: HostArray = torch.from_dlpack(torch.utils.dlpack.to_dlpack(bits)).numpy()
+    capsule = dlpack.to_dlpack(bits)  # type: ignore[attr-defined, unused-ignore]
+    array: HostArray = dlpack.from_dlpack(capsule).numpy()
     return array.view(dtype)
 
 
 def array_as_tensor(array: Array) -> torch.Tensor:
     """A tensor over a single-device array's memory, ready for torch's current stream. Raises NoView."""
     try:
-        return torch.from_dlpack(array)
+        return dlpack.from_dlpack(array)
     except _DLPACK_ERRORS as error:
         raise NoView(f"DLPack refuses it ({error})") from error
 
@@ -67,7 +68,7 @@ def tensor_as_array(tensor: torch.Tensor) -> Array:
         raise NoView("it is a conjugate or negative view, which DLPack cannot express")
     try:
         # torch exports a CUDA tensor only while its GPU is the current one.
-        with torch.cuda.device_of(tensor):
+        with torch.cuda.device_of(tensor):  # type: ignore[no-untyped-call, unused-ignore]
             array: Array = jax.dlpack.from_dlpack(tensor)
     except _DLPACK_ERRORS as error:
         raise NoView(f"DLPack refuses it ({error})") from error
