@@ -30,7 +30,7 @@ BACKENDS = ("cpu", "gpu", "tpu")
 DEADLINES = {"machine": 60, "contract": 110, "cuda": 190, "torch": 230, "properties": 380, "benchmarks": 450}
 SECONDS_TO_STOP = 10
 MOST_FAILURES_NAMED = 10
-PROPERTY_TESTS = [f"tests/{name}" for name in ("install", "arrays", "pickling", "observe", "testing")]
+PROPERTY_TESTS = [f"tests/{name}" for name in ("install", "arrays", "jax", "pickling", "observe", "testing")]
 BENCHMARKS = [
     *("tree-*", "sharded-dump", "sharded-load", "array-copy", "array-dump", "array-load"),
     *("to-host", "to-device", "to-torch", "from-torch", "donate-stock", "donate-installed"),

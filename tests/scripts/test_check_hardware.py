@@ -4,6 +4,7 @@ import pytest
 
 from scripts import check_hardware
 from scripts.check_hardware import Machine, Runner
+from tests.support import ROOT, python
 
 PASSES = "def test_passes(): pass"
 SKIPS = "def test_skips(): __import__('pytest').skip('gpu not run: none here')"
@@ -47,6 +48,11 @@ def test_a_part_that_will_not_end_is_stopped(tmp_path, monkeypatch):
 
 def test_the_deadlines_keep_to_eight_minutes():
     assert max(check_hardware.DEADLINES.values()) + check_hardware.SECONDS_TO_STOP < 8 * 60
+
+
+def test_the_tests_and_benchmarks_that_it_names_exist():
+    assert all((ROOT / folder).is_dir() for folder in check_hardware.PROPERTY_TESTS)
+    assert "tree-copy" in python("-m", "benchmarks", "--list", *check_hardware.BENCHMARKS, cwd=ROOT).stdout
 
 
 def test_a_simulation_is_never_a_pass(tmp_path):
