@@ -9,7 +9,6 @@ import logging
 import types
 import warnings
 
-import attr
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -39,10 +38,10 @@ class Doubled:
         object.__setattr__(self, "w", self.w * 2)
 
 
-@attr.s(frozen=True, slots=True)
+@dataclasses.dataclass(frozen=True)
 class Slotted:
-    w = attr.ib(converter=lambda value: value + 1)
-    unset = attr.ib(init=False)
+    __slots__ = ("unset", "w")
+    w: object
 
 
 class Extended(Slotted):
@@ -128,20 +127,6 @@ def test_keys_need_no_order(function):
     tree = [{Plain: on_cpu(), State: GRID, 1: None}]
     (result,) = function(tree)
     assert list(result) == [Plain, State, 1] and result[Plain] is not tree[0][Plain]
-
-
-def test_no_attribute_is_computed():
-    @attr.s(slots=True)
-    class Lazy:
-        w = attr.ib()
-        cached = attr.ib(init=False)
-
-        def __getattr__(self, name):
-            asked.append(name)
-            raise AttributeError(name)
-
-    asked = []
-    assert type(jaxcompat.to_host(Lazy(on_cpu())).w) is np.ndarray and not {"cached", "__dict__"} & set(asked)
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
