@@ -1,4 +1,7 @@
-"""The linter's accuracy and speed on real releases: python -m benchmarks.linter FOLDER_FOR_DOWNLOADS."""
+"""The linter's accuracy and speed on real releases, judged by the JAX that is installed.
+
+python -m benchmarks.linter FOLDER_FOR_DOWNLOADS [names] [copies] [sites] [speed] [robustness]
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import compileall
 import importlib.util
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -14,27 +18,30 @@ import sys
 import sysconfig
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import pyflakes
 
 import jaxcompat
 
-# Lines that break, or that their maintainers changed, because .copy() stopped giving NumPy.
-REAL_SITES = {
-    "trax==1.4.1": [f"trax/rl/training.py:{line}" for line in (395, 765, 1113)]
-    + ["trax/rl/actor_critic_joint.py:194"],
-    "numpyro==0.9.1": ["numpyro/infer/mcmc.py:194"],
-}
-# No .copy() in these needs a fix (model-labelled).
-HARMLESS = (
-    "flax==0.12.8",
-    "optax==0.2.9",
-    "brax==0.14.2",
-    "equinox==0.13.2",
-    "numpyro==0.19.0",
-    "jaxopt==0.8.5",
+OLD = (
+    *("blackjax==0.3.0", "coax==0.1.9", "dm-pix==0.3.0", "elegy==0.8.4", "evojax==0.2.0", "fedjax==0.0.8"),
+    *("jax-cfd==0.1.0", "jax-md==0.1.20", "jraph==0.0.2.dev0", "netket==3.3.2", "neural-tangents==0.4.0"),
+    "ott-jax==0.2.2",
 )
+CURRENT = (
+    *("blackjax==1.7.1", "desc-opt==0.17.4", "dynamax==1.0.3", "exojax==2.6.0", "gpjax==1.3.0", "jaxley==0.14.1"),
+    *("keras==3.16.0", "mujoco-mjx==4.2.0", "netket==3.23.0", "ott-jax==0.6.0", "pennylane==0.45.1"),
+    "scico==0.0.7",
+)
+# The commits in which maintainers changed their calls of .copy(), because it had stopped giving NumPy.
+MIGRATIONS = {
+    "lanl/scico": "e3219202",
+    "pyro-ppl/numpyro": "6d82a6be",
+    "SSAGESLabs/PySAGES": "445ad1c",
+    "fehiepsi/rethinking-numpyro": "b6fa36d",
+}
 LINT = [sys.executable, "-m", "jaxcompat", "lint"]
 
 
@@ -46,15 +53,90 @@ def download(release: str, cache: Path) -> Path:
     return folder
 
 
-def flagged(folder: Path, confidence: str) -> set[str]:
-    options = ["--select", "JC1", "--min-confidence", confidence, "--output-format", "json"]
-    output = subprocess.run([*LINT, *options, "."], cwd=folder, stdout=subprocess.PIPE).stdout
-    return {f"{row['path']}:{row['line']}" for row in json.loads(output)}
+def findings(folder: Path, *options: str) -> list[dict]:
+    done = subprocess.run([*LINT, *options, "--output-format", "json", "."], cwd=folder, capture_output=True)
+    return json.loads(done.stdout)
 
 
-def copy_calls(folder: Path) -> int:
-    nodes = (node for path in folder.rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes())))
-    return sum(isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "copy" for node in nodes)
+def names(cache: Path) -> None:
+    from benchmarks import linter_oracle  # it imports JAX
+
+    reported = total = wrong = claims = 0
+    for release in (*OLD, *CURRENT):
+        folder = download(release, cache)
+        rows = [row for row in findings(folder, "--select", "JC301,JC305,JC306") if row["cell"] is None]
+        uses = list(linter_oracle.unresolved(folder))
+        for use in uses:
+            is_found = any(row["path"] == use.path and row["line"] in use.lines for row in rows)
+            if is_found or not use.may_be_guarded:
+                reported, total = reported + is_found, total + 1
+            if not is_found:
+                print("  guarded?" if use.may_be_guarded else "  missed", release, use.path, use.lines[0], use.name)
+        for row in rows:
+            # The linter also follows the project's own re-exports, so ask about what it names.
+            named = re.search(r"jax[\w.]*\w", row["message"])[0]
+            is_true = any(row["path"] == use.path and row["line"] in use.lines for use in uses)
+            if not is_true and not linter_oracle.is_missing(named):
+                wrong += 1
+                print("  resolves", release, row["path"], row["line"], row["message"])
+        claims += len(rows)
+    print(f"names: {reported} of {total} uses that do not resolve are reported; {wrong} of {claims} findings resolve")
+
+
+def copies(cache: Path) -> None:
+    """Each finding has to be read to see whether it is true."""
+    calls = found = 0
+    for release in CURRENT:
+        folder = download(release, cache)
+        nodes = (node for path in folder.rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes())))
+        callees = (node.func for node in nodes if isinstance(node, ast.Call))
+        calls += sum(getattr(each, "attr", getattr(each, "id", "")) in ("copy", "deepcopy") for each in callees)
+        for row in findings(folder, "--select", "JC1,JC2"):
+            found += 1
+            print(" ", release, row["path"], row["line"], row["code"], row["message"])
+    print(f"copies: {found} findings in {calls} copy calls of current code")
+
+
+def _changed_copies(git: list[str], commit: str) -> list[tuple[str, str]]:
+    """The file and the text of each line with a call of .copy() that a commit took away."""
+    found, path = [], ""
+    for line in subprocess.check_output([*git, "show", "-U0", commit], text=True).splitlines():
+        if line.startswith("--- "):
+            path = line[6:]
+        elif line.startswith("-") and ".copy()" in line.partition("#")[0] and "`" not in line:
+            is_cell = path.endswith(".ipynb")
+            found.append((path, (json.loads(line[1:].rstrip(",")) if is_cell else line[1:]).strip()))
+    return found
+
+
+def _text_of(folder: Path, row: dict) -> str:
+    text = (folder / row["path"]).read_text()
+    if row["cell"] is not None:
+        text = "".join(json.loads(text)["cells"][row["cell"] - 1]["source"])
+    return text.splitlines()[row["line"] - 1].strip()
+
+
+def sites(cache: Path) -> None:
+    ways = {"--as-of 0.2.28": 0, "--min-confidence likely": 0, "--min-confidence possible": 0}
+    total = 0
+    for repository, commit in MIGRATIONS.items():
+        clone, folder = cache / repository.replace("/", "+"), cache / f"before-{commit}"
+        git = ["git", "-C", str(clone)]
+        if not clone.exists():
+            subprocess.run(["git", "clone", "-q", "--bare", f"https://github.com/{repository}", clone], check=True)
+        if not folder.exists():
+            folder.mkdir()
+            archive = subprocess.check_output([*git, "archive", f"{commit}^"])
+            subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+        changed = _changed_copies(git, commit)
+        total += len(changed)
+        for way in ways:
+            rows = findings(folder, "--select", "JC1", *way.split())
+            places = {(row["path"], row["cell"], row["line"], _text_of(folder, row)) for row in rows}
+            missed = Counter(changed) - Counter((path, text) for path, _, _, text in places)
+            ways[way] += len(changed) - sum(missed.values())
+            print(f"  {repository} {way}: {len(rows)} findings; missed", *(text for _, text in missed.elements()))
+    print(f"sites: of {total},", ", ".join(f"{found} with {way}" for way, found in ways.items()))
 
 
 def measure(command: list[str]) -> tuple[float, int]:
@@ -65,16 +147,6 @@ def measure(command: list[str]) -> tuple[float, int]:
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         sys.exit(f"{' '.join(command)} did not do its job")
     return time.perf_counter() - start, usage.ru_maxrss
-
-
-def accuracy(cache: Path) -> None:
-    harmless = [download(release, cache) for release in HARMLESS]
-    real = {download(release, cache): set(sites) for release, sites in REAL_SITES.items()}
-    for confidence in ("likely", "possible"):
-        found = sum(len(sites & flagged(folder, confidence)) for folder, sites in real.items())
-        alarms = sorted(site for folder in harmless for site in flagged(folder, confidence))
-        print(f"{confidence}: {found} of {sum(map(len, real.values()))} real sites,", end=" ")
-        print(f"{len(alarms)} false alarms in {sum(map(copy_calls, harmless))} harmless calls", *alarms)
 
 
 def speed(cache: Path) -> None:
@@ -95,7 +167,7 @@ def speed(cache: Path) -> None:
     print(f"ten copies of it: {longer / seconds:.1f} times the time, {larger / memory:.1f} times the memory")
 
 
-def robustness() -> None:
+def robustness(cache: Path) -> None:
     jax = importlib.util.find_spec("jax")
     assert jax is not None and jax.origin is not None
     for name, folder in (
@@ -109,6 +181,6 @@ def robustness() -> None:
 
 
 if __name__ == "__main__":
-    accuracy(Path(sys.argv[1]).resolve())
-    speed(Path(sys.argv[1]).resolve())
-    robustness()
+    for part in (names, copies, sites, speed, robustness):
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            part(Path(sys.argv[1]).resolve())

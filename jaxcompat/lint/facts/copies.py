@@ -60,6 +60,10 @@ class Use(NamedTuple):
         )
 
     @property
+    def may_be_caught(self) -> bool:
+        return bool(conditions.caught_around(self.node))
+
+    @property
     def is_conditional(self) -> bool:
         return any(not each.is_demand for each in conditions.conditions(self.node))
 

@@ -60,7 +60,7 @@ def for_copy(site: Site, use: Use | None, confidence: Confidence, is_old: bool |
 
 def _harms_nothing(site: Site, is_old: bool | None) -> bool:
     actions = site.actions
-    if any(use.is_caught for use in site.uses) or not site.is_followed_to_the_end:
+    if any(use.may_be_caught for use in site.uses) or not site.is_followed_to_the_end:
         return False
     if any(use.action in _RAISING and use.always_follows(site) for use in site.uses):
         return True  # so no program that works today gets past the copy
@@ -77,9 +77,8 @@ def for_view(site: Site, use: Use, confidence: Confidence) -> Conversion:
     shape = _shape(site, use)
     # A view of NumPy is the array itself, and a copy would cut that tie.
     is_safe = site.is_surely_jax and shape is Shape.ARRAY and confidence is Confidence.CERTAIN
-    return Conversion(
-        site, "numpy.array", shape, is_safe and use.action is not Action.SHARES_WITH_TORCH, use.node
-    )
+    is_safe &= use.action is not Action.SHARES_WITH_TORCH and not any(each.may_be_caught for each in site.uses)
+    return Conversion(site, "numpy.array", shape, is_safe, use.node)
 
 
 def _shape(site: Site, use: Use | None) -> Shape:

@@ -1,0 +1,154 @@
+"""Removed names, keywords and options: what is reported, what is a guard, and what each fix writes."""
+
+import pytest
+
+from tests.lint.support import PRELUDE, fix, lint, marked
+
+RELEASE = "0.12.1"
+
+REPORTED = [
+    "from jax.experimental import host_callback  # JC301",
+    "from jax._src.prng import PRNGKeyArray  # JC301",
+    "import jax.experimental.optix  # JC301",
+    "from jax.experimental.stax import *  # JC301\nDense(1)  # JC301",
+    "def f(x: 'jnp.DeviceArray'): ...  # JC301",
+    "xp = jnp\nxp.product  # JC301",
+    "getattr(jax, 'tree_map')  # JC301",
+    "import importlib\nimportlib.import_module('jax.linear_util')  # JC301",
+    "jax.config.jax_array  # JC301",
+    "jax.pmap(abs, global_arg_shapes=None)  # JC305",
+    "import functools\n@functools.partial(jax.remat, concrete=True)  # JC305\ndef f(): ...",
+    "jax.config.update('jax_omnistaging', True)  # JC306",
+    "from jax import config\nconfig.read('jax_array')  # JC306",
+    # These look like guards, and are none.
+    "try:\n    print(jax.tree_map(abs, [1]))  # JC301\nexcept Exception:\n    pass",
+    "try:\n    print(jax.tree_map(abs, [1]))  # JC301\nexcept ImportError:\n    pass",
+    "try:\n    from jax import tree_map  # JC301\nexcept ImportError:\n    raise SystemExit",
+    "try:\n    from jax import tree_map  # JC301\nexcept ModuleNotFoundError:\n    pass",
+    "try:\n    open('a')\nexcept ImportError:\n    jax.tree_map  # JC301",
+    "if conversion:\n    jax.tree_map  # JC301",
+    "if np.__version__ < '2':\n    jax.tree_map  # JC301",
+    "if hasattr(jax, 'jit'):\n    jax.tree_map  # JC301",
+    "if jax.__version_info__ >= (0, 4):\n    jax.tree_map  # JC301",
+    "assert jax.__version_info__ < (0, 4)\njax.tree_map  # JC301",
+    "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from jax.random import KeyArray  # JC301",
+]
+GUARDED = [
+    "try:\n    from jax import linear_util as lu\nexcept Exception:\n    lu = None\nlu and lu.wrap_init",
+    "try:\n    from jax.extend import core\nexcept ImportError:\n    from jax import core\ncore.Primitive",
+    "try:\n    kind = jnp.DeviceArray\nexcept:\n    kind = jax.Array",
+    "import contextlib\nwith contextlib.suppress(AttributeError):\n    print(jax.tree_map)",
+    "from packaging.version import Version\nif Version(jax.__version__) < Version('0.4.1'):\n    jax.tree_map",
+    "from importlib.metadata import version\nif version('jax').startswith('0.3'):\n    jax.tree_map",
+    "def is_old():\n    return jax.__version_info__ < (0, 6)\nmapped = is_old() and jax.tree_map",
+    "if not hasattr(jax, 'tree'):\n    jax.tree_map",
+    "if 'tree_map' in dir(jax):\n    jax.tree_map",
+    "try:\n    import jax.extend\n    NEW = True\nexcept ImportError:\n    NEW = False\nif not NEW:\n    jax.tree_map",
+    "try:\n    jnp.clip(1, a_min=0)\nexcept TypeError:\n    jnp.clip(1, min=0)",
+    "jax.tree_map = jax.tree.map\njax.tree_map(abs, [1])",
+    "def f(jax):\n    return jax.tree_map",
+    "np.clip(1, a_min=0, a_max=1), jax.config.update('jax_option_of_my_own', 1)",
+]
+
+
+@pytest.mark.parametrize("code", REPORTED + GUARDED)
+def test_exactly_the_marked_lines_are_reported(code):
+    program = f"{PRELUDE}{code}\n"
+    assert {(each.location.line, each.code) for each in lint(program, release=RELEASE)} == marked(program)
+
+
+def test_a_name_is_judged_by_the_release():
+    code = "import jax\njax.tree_map\njax.set_mesh\n"
+    assert [each.message for each in lint(code, release="0.4.30")] == ["jax.set_mesh needs JAX 0.7.1 or later."]
+    assert [each.location.line for each in lint(code, release=RELEASE)] == [2]
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("jax.random.shuffle", ["JAX 0.4.", "use jax.random.permutation", "jaxcompat.auto restores it"]),
+        ("jax.core.new_main", ["use jax.extend.core.set_current_trace", "jaxcompat.auto cannot restore it"]),
+    ],
+)
+def test_a_message_names_the_replacement_and_what_the_drop_in_does(code, words):
+    (finding,) = lint(PRELUDE + code, release=RELEASE)
+    assert [word for word in words if word not in finding.message] == []
+
+
+SAFE = [
+    ("jnp.product(x), -jnp.NINF", "jnp.prod(x), -(-jnp.inf)"),
+    ("jnp.clip(x, a_max=1)", "jnp.clip(x, max=1)"),
+    ("jnp.where(c, y=0, x=a)", "jnp.where(c, a, 0)"),
+    ("jax.pmap(f, global_arg_shapes=None, axis_name='i')", "jax.pmap(f, axis_name='i')"),
+    ("jax.random.shuffle(key, x=v, axis=1)", "jax.random.permutation(key, v, axis=1, independent=True)"),
+    ("jax.ops.index_add(a, i, jax.ops.index_min(b, j, 2))", "jnp.asarray(a).at[i].add(jnp.asarray(b).at[j].min(2))"),
+    ("def f(x: jnp.DeviceArray): ...", "def f(x: jax.Array): ..."),
+    (
+        "isinstance(x, (np.ndarray, jnp.DeviceArray))",
+        "(isinstance(x, (np.ndarray, jax.Array)) and not isinstance(x, jax.core.Tracer))",
+    ),
+    ("isinstance(x, (jnp.DeviceArray, jax.core.Tracer))", "isinstance(x, (jax.Array, jax.core.Tracer))"),
+    (
+        "from jax.core import Primitive, Tracer, Var as V",
+        "from jax.extend.core import Primitive, Var as V\nfrom jax.core import Tracer",
+    ),
+    (
+        "from jax.experimental import stax as s\ns.Dense",
+        "from jax.example_libraries import stax as s\ns.Dense",
+    ),
+    ("from jax.ops import index_mul\nindex_mul(a, 0, 2)", "jnp.asarray(a).at[0].multiply(2)"),
+    ("jax.core.Primitive", "import jax.extend.core\njax.extend.core.Primitive"),
+    ("if a:\n    jax.config.update('jax_array', True)", "if a:\n    pass"),
+]
+UNSAFE = [
+    ("handlers[jnp.DeviceArray] = f", "import jax._src.array\nhandlers[jax._src.array.ArrayImpl] = f"),
+    ("from jax.ops import index_mul\nx = 1", "x = 1"),
+    ("jnp.where(c, y=f(), x=g())", "jnp.where(c, g(), f())"),
+]
+UNFIXED = [
+    "from jax.ops import index_update\n__all__ = ['index_update']",
+    "from jax.ops import index_update\nupdate = index_update",
+    "jax.ops.index_add(a,  # why\n    0, 1)",
+    "xp = np\nif a:\n    xp = jnp\nxp.product(x)",
+    "jax.remat(f, concrete=True)",
+    "jax.config.update('jax_omnistaging', False)",
+]
+
+
+def fixed(code, **options):
+    lines = fix(f"{PRELUDE}{code}\n", release=RELEASE, **options).replace("\n\n", "\n")
+    return lines.removeprefix(PRELUDE.replace("\n\n", "\n")).removesuffix("\n")
+
+
+@pytest.mark.parametrize(("before", "after"), SAFE)
+def test_safe_fixes(before, after):
+    assert fixed(before, unsafe=False) == after
+
+
+@pytest.mark.parametrize(("before", "after"), UNSAFE)
+def test_unsafe_fixes(before, after):
+    assert (fixed(before, unsafe=False), fixed(before)) == (before, after)
+
+
+@pytest.mark.parametrize("code", UNFIXED)
+def test_what_has_no_right_fix_is_reported_and_left(code):
+    assert lint(f"{PRELUDE}{code}\n", release=RELEASE) and fixed(code) == code
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("jax.tree_map(f, x)", "jax.tree_util.tree_map(f, x)"),
+        ("jnp.clip(x, a_max=1)", "jnp.clip(x, None, 1)"),
+        ("def f(x: jnp.DeviceArray): ...", "def f(x: jnp.ndarray): ..."),
+        ("jax.core.Primitive", "jax.core.Primitive"),
+        ("jnp.ones(1).device()", "jnp.ones(1).device()"),
+    ],
+)
+def test_a_fix_is_spelt_for_the_target_or_not_made(before, after):
+    assert fixed(before, target="0.3.17") == after
+
+
+def test_a_safe_fix_does_not_make_an_optional_jax_required():
+    code = "def f():\n    import jax\n    return jax.core.Primitive\n"
+    assert fix(code, unsafe=False, release=RELEASE) == code != fix(code, release=RELEASE)
