@@ -18,6 +18,7 @@ import sys
 import sysconfig
 import tempfile
 import time
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -31,7 +32,14 @@ OLD = (
     "ott-jax==0.2.2",
 )
 CURRENT = (
-    *("blackjax==1.7.1", "desc-opt==0.17.4", "dynamax==1.0.3", "exojax==2.6.0", "gpjax==1.3.0", "jaxley==0.14.1"),
+    *(
+        "blackjax==1.7.1",
+        "desc-opt==0.17.4",
+        "dynamax==1.0.3",
+        "exojax==2.6.0",
+        "gpjax==1.3.0",
+        "jaxley==0.14.1",
+    ),
     *("keras==3.16.0", "mujoco-mjx==4.2.0", "netket==3.23.0", "ott-jax==0.6.0", "pennylane==0.45.1"),
     "scico==0.0.7",
 )
@@ -71,7 +79,13 @@ def names(cache: Path) -> None:
             if is_found or not use.may_be_guarded:
                 reported, total = reported + is_found, total + 1
             if not is_found:
-                print("  guarded?" if use.may_be_guarded else "  missed", release, use.path, use.lines[0], use.name)
+                print(
+                    "  guarded?" if use.may_be_guarded else "  missed",
+                    release,
+                    use.path,
+                    use.lines[0],
+                    use.name,
+                )
         for row in rows:
             # The linter also follows the project's own re-exports, so ask about what it names.
             named = re.search(r"jax[\w.]*\w", row["message"])[0]
@@ -80,7 +94,7 @@ def names(cache: Path) -> None:
                 wrong += 1
                 print("  resolves", release, row["path"], row["line"], row["message"])
         claims += len(rows)
-    print(f"names: {reported} of {total} uses that do not resolve are reported; {wrong} of {claims} findings resolve")
+    print(f"names: {reported} of {total} unresolved uses are reported; {wrong} of {claims} findings resolve")
 
 
 def copies(cache: Path) -> None:
@@ -90,7 +104,9 @@ def copies(cache: Path) -> None:
         folder = download(release, cache)
         nodes = (node for path in folder.rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes())))
         callees = (node.func for node in nodes if isinstance(node, ast.Call))
-        calls += sum(getattr(each, "attr", getattr(each, "id", "")) in ("copy", "deepcopy") for each in callees)
+        calls += sum(
+            getattr(each, "attr", getattr(each, "id", "")) in ("copy", "deepcopy") for each in callees
+        )
         for row in findings(folder, "--select", "JC1,JC2"):
             found += 1
             print(" ", release, row["path"], row["line"], row["code"], row["message"])
@@ -123,7 +139,9 @@ def sites(cache: Path) -> None:
         clone, folder = cache / repository.replace("/", "+"), cache / f"before-{commit}"
         git = ["git", "-C", str(clone)]
         if not clone.exists():
-            subprocess.run(["git", "clone", "-q", "--bare", f"https://github.com/{repository}", clone], check=True)
+            subprocess.run(
+                ["git", "clone", "-q", "--bare", f"https://github.com/{repository}", clone], check=True
+            )
         if not folder.exists():
             folder.mkdir()
             archive = subprocess.check_output([*git, "archive", f"{commit}^"])
@@ -135,7 +153,10 @@ def sites(cache: Path) -> None:
             places = {(row["path"], row["cell"], row["line"], _text_of(folder, row)) for row in rows}
             missed = Counter(changed) - Counter((path, text) for path, _, _, text in places)
             ways[way] += len(changed) - sum(missed.values())
-            print(f"  {repository} {way}: {len(rows)} findings; missed", *(text for _, text in missed.elements()))
+            print(
+                f"  {repository} {way}: {len(rows)} findings; missed",
+                *(text for _, text in missed.elements()),
+            )
     print(f"sites: of {total},", ", ".join(f"{found} with {way}" for way, found in ways.items()))
 
 
@@ -181,6 +202,7 @@ def robustness(cache: Path) -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", SyntaxWarning)  # of the releases' own escapes
     for part in (names, copies, sites, speed, robustness):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(Path(sys.argv[1]).resolve())

@@ -100,10 +100,20 @@ def _in_tree(tree: ast.AST) -> Iterator[tuple[ast.AST, str]]:
             name = dotted(node if isinstance(node.ctx, ast.Load) else node.value)
             if "." in name and resolve(name) is _MISSING:
                 yield node, name
-        elif isinstance(node, ast.Call) and (name := dotted(node.func)) and callable(function := resolve(name)):
-            yield from ((node, f"{name}({each.arg}=)") for each in node.keywords if each.arg and _refuses(function, each.arg))
+        elif (
+            isinstance(node, ast.Call) and (name := dotted(node.func)) and callable(function := resolve(name))
+        ):
+            yield from (
+                (node, f"{name}({each.arg}=)")
+                for each in node.keywords
+                if each.arg and _refuses(function, each.arg)
+            )
             option = getattr(next(iter(node.args), None), "value", None)
-            if name == "jax.config.update" and str(option).startswith("jax_") and option not in jax.config.values:
+            if (
+                name == "jax.config.update"
+                and str(option).startswith("jax_")
+                and option not in jax.config.values
+            ):
                 yield node, option
 
 

@@ -13,6 +13,7 @@ from jaxcompat.lint.facts.evaluator import Evaluator
 from jaxcompat.lint.facts.guards import Guards
 from jaxcompat.lint.facts.project import Project
 from jaxcompat.lint.facts.references import References
+from jaxcompat.lint.facts.sites import How
 from jaxcompat.lint.facts.syntax import Module
 from jaxcompat.lint.findings import Finding
 from jaxcompat.lint.fixes import plan
@@ -59,7 +60,7 @@ class Pass:
         if_old: list[Finding] = []
         for site in copies.sites(self._evaluator, module, events):
             is_old = copy_rule.is_written_before(site, terms.age)
-            is_view = site.how in (copies.How.VIEW, copies.How.TENSOR)
+            is_view = site.how in (How.VIEW, How.TENSOR)
             finding = views.check(site) if is_view else copy_rule.check(site, is_old)
             if finding and settings.wants(finding.code, finding.confidence):
                 found.append(finding)

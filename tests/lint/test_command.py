@@ -20,17 +20,6 @@ FIXED = "import jax.numpy as jnp\nimport numpy as np\ny = np.array(jnp.ones(2))\
 
 
 @pytest.fixture
-def lint(tmp_path):
-    def run(files, *arguments, status=1, **options):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return cli("lint", *arguments, cwd=tmp_path, status=status, **options)
-
-    return run
-
-
-@pytest.fixture
 def found(lint):
     def run(files, *arguments, fields=("path", "line", "code"), status=1):
         rows = json.loads(lint(files, "--output-format", "json", *arguments, status=status).stdout)

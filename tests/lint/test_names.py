@@ -38,12 +38,12 @@ GUARDED = [
     "try:\n    from jax.extend import core\nexcept ImportError:\n    from jax import core\ncore.Primitive",
     "try:\n    kind = jnp.DeviceArray\nexcept:\n    kind = jax.Array",
     "import contextlib\nwith contextlib.suppress(AttributeError):\n    print(jax.tree_map)",
-    "from packaging.version import Version\nif Version(jax.__version__) < Version('0.4.1'):\n    jax.tree_map",
+    "from packaging.version import parse\nif parse(jax.__version__) < parse('0.4.1'):\n    jax.tree_map",
     "from importlib.metadata import version\nif version('jax').startswith('0.3'):\n    jax.tree_map",
     "def is_old():\n    return jax.__version_info__ < (0, 6)\nmapped = is_old() and jax.tree_map",
     "if not hasattr(jax, 'tree'):\n    jax.tree_map",
     "if 'tree_map' in dir(jax):\n    jax.tree_map",
-    "try:\n    import jax.extend\n    NEW = True\nexcept ImportError:\n    NEW = False\nif not NEW:\n    jax.tree_map",
+    "try:\n    import jax.tree\n    ok = True\nexcept ImportError:\n    ok = False\nok or jax.tree_map",
     "try:\n    jnp.clip(1, a_min=0)\nexcept TypeError:\n    jnp.clip(1, min=0)",
     "jax.tree_map = jax.tree.map\njax.tree_map(abs, [1])",
     "def f(jax):\n    return jax.tree_map",
@@ -59,7 +59,9 @@ def test_exactly_the_marked_lines_are_reported(code):
 
 def test_a_name_is_judged_by_the_release():
     code = "import jax\njax.tree_map\njax.set_mesh\n"
-    assert [each.message for each in lint(code, release="0.4.30")] == ["jax.set_mesh needs JAX 0.7.1 or later."]
+    assert [each.message for each in lint(code, release="0.4.30")] == [
+        "jax.set_mesh needs JAX 0.7.1 or later."
+    ]
     assert [each.location.line for each in lint(code, release=RELEASE)] == [2]
 
 
@@ -81,7 +83,10 @@ SAFE = [
     ("jnp.where(c, y=0, x=a)", "jnp.where(c, a, 0)"),
     ("jax.pmap(f, global_arg_shapes=None, axis_name='i')", "jax.pmap(f, axis_name='i')"),
     ("jax.random.shuffle(key, x=v, axis=1)", "jax.random.permutation(key, v, axis=1, independent=True)"),
-    ("jax.ops.index_add(a, i, jax.ops.index_min(b, j, 2))", "jnp.asarray(a).at[i].add(jnp.asarray(b).at[j].min(2))"),
+    (
+        "jax.ops.index_add(a, i, jax.ops.index_min(b, j, 2))",
+        "jnp.asarray(a).at[i].add(jnp.asarray(b).at[j].min(2))",
+    ),
     ("def f(x: jnp.DeviceArray): ...", "def f(x: jax.Array): ..."),
     (
         "isinstance(x, (np.ndarray, jnp.DeviceArray))",

@@ -13,7 +13,12 @@ import pytest
 from jaxcompat.lint.runner import fixable
 from tests.lint.support import PRELUDE, fix, lint
 
-SOURCES = ["jnp.array([3.0, 1.0, 2.0])", "np.array([3.0, 1.0, 2.0])", "jax.jit(jnp.abs)(jnp.arange(3.0))", "given"]
+SOURCES = [
+    "jnp.array([3.0, 1.0, 2.0])",
+    "np.array([3.0, 1.0, 2.0])",
+    "jax.jit(jnp.abs)(jnp.arange(3.0))",
+    "given",
+]
 COPIES = [
     *("x.copy()", "x.copy()", "x.copy().copy()", "x.copy() * 2", "copy.copy(x)", "copy.deepcopy(x)"),
     *("pickle.loads(pickle.dumps(x))", "np.asarray(x)", "jax.device_get(x)", "copy.deepcopy({'w': x})['w']"),

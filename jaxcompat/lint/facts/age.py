@@ -89,7 +89,7 @@ def _telling_entries(references: References, guards: Guards) -> Iterator[Entry]:
 
 
 def _is_telling(entry: Entry) -> bool:
-    # The catalogue reads JAX's Python source, which shows late what `jax.lib` has long taken from compiled code.
+    # The catalogue reads Python source, which shows late what `jax.lib` took from compiled code.
     if entry.name.startswith("jax.lib."):
         return False
     return entry.added >= METHOD_CHANGED or (entry.removed or versions.NEWEST) <= FUNCTIONS_CHANGED

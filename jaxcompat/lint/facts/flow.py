@@ -4,24 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
-from typing import Protocol
 
 from jaxcompat.lint.facts import calls, syntax, vocabulary
+from jaxcompat.lint.facts.oracle import Oracle
 from jaxcompat.lint.facts.project import Project
 from jaxcompat.lint.facts.syntax import Scope, module_of, parent, scope_of
 from jaxcompat.lint.facts.values import Class, Function, Value
 
 _MAX_PLACES, _MAX_NAMESAKES = 300, 30
-
-
-class Oracle(Protocol):
-    """Says what an expression holds. The walk only proposes where a value may go next."""
-
-    project: Project
-
-    def value(self, node: ast.expr) -> Value: ...
-    def invocations(self, call: ast.Call) -> list[calls.Target]: ...
-    def callers(self, function: Scope) -> list[tuple[ast.Call, calls.Target]]: ...
 
 
 def follow(oracle: Oracle, start: Iterable[ast.expr], holds: Callable[[Value], bool]) -> list[ast.expr]:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxcompat.lint.facts import releases, syntax
+from jaxcompat.lint.facts import syntax
 from jaxcompat.lint.facts.project import Project, full_name, is_jax
 from jaxcompat.lint.facts.syntax import Module, parent
 

@@ -54,16 +54,13 @@ def is_importable(module: str, release: Version) -> bool:
 
 
 def is_older_than_history(dotted: str) -> bool:
-    """Whether a public module never had this public name, in any release that the catalogue covers."""
-    found = entries(dotted)
-    if len(found) < 2 or found[-1] is not None or found[-2] is None:
+    """Whether one of JAX's long-standing public modules never had this name, since the catalogue began."""
+    *_, owner, entry = None, *entries(dotted)
+    if entry is not None or owner is None or not owner.is_module or not is_public(dotted):
         return False
-    return found[-2].is_module and is_public(dotted) and bool(_members(found[-2].name))
-
-
-@functools.cache
-def _members(module: str) -> list[Entry]:
-    return catalogue.members(module)
+    # Experiments are written in place, and the catalogue leaves out what they merely import.
+    is_complete = not owner.name.startswith(("jax.experimental.", "jax.lib"))
+    return is_complete and owner.added == versions.OLDEST and owner.removed is None
 
 
 @functools.cache

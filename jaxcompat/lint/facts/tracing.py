@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from jaxcompat.lint.facts import definitions
 from jaxcompat.lint.facts.evaluator import Evaluator
 from jaxcompat.lint.facts.syntax import Scope, scope_of
 
@@ -21,7 +22,7 @@ def transforms_around(evaluator: Evaluator, node: ast.AST) -> set[str]:
             if function in seen or function.outer is None:
                 continue
             seen.add(function)
-            found |= evaluator.transforms(function)
+            found |= definitions.transforms(evaluator, function)
             above.append(function.outer.running())
             for call, target in evaluator.callers(function):
                 found |= target.transforms

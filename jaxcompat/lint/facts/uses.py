@@ -7,7 +7,17 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from jaxcompat.lint.facts import calls, flow, libraries, syntax, tracing, type_hints, values, vocabulary
+from jaxcompat.lint.facts import (
+    calls,
+    definitions,
+    flow,
+    libraries,
+    syntax,
+    tracing,
+    type_hints,
+    values,
+    vocabulary,
+)
 from jaxcompat.lint.facts.evaluator import Evaluator
 from jaxcompat.lint.facts.syntax import call_of, call_taking, parent, scope_of
 from jaxcompat.lint.facts.values import Array, Class, Container, Function, Kind, Relation
@@ -339,7 +349,7 @@ class Observer:
             function = scope_of(node).running()
             declared = type_hints.declared(self._project, getattr(function.node, "returns", None))
             kinds = {each.kind for each in values.arrays(declared)} if is_whole else set()
-            if kinds == {Kind.JAX} or self._evaluator.transforms(function):
+            if kinds == {Kind.JAX} or definitions.transforms(self._evaluator, function):
                 yield Event(Action.GOES_TO_JAX)
             elif kinds == {Kind.NUMPY}:
                 yield Event(Action.GOES_TO_HOST, "is returned as a NumPy array")

@@ -210,6 +210,10 @@ def arrays(value: Value) -> list[Array]:
     return [atom for atom in value if isinstance(atom, Array)]
 
 
+def is_known_array(atom: Atom) -> bool:
+    return isinstance(atom, Array) and atom.kind in (Kind.JAX, Kind.NUMPY)
+
+
 def outside_names(value: Value) -> list[str]:
     """The outside names in a value, or in a tuple of them as `isinstance` takes."""
     return [atom.name for atom in leaves(value) if isinstance(atom, Outside)]

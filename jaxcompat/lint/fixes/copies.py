@@ -7,7 +7,7 @@ import re
 
 from jaxcompat._history.rewrites import Rewrite
 from jaxcompat.lint.facts import syntax
-from jaxcompat.lint.facts.copies import How, Site
+from jaxcompat.lint.facts.sites import How, Site
 from jaxcompat.lint.findings import Fix
 from jaxcompat.lint.fixes.draft import Context, Draft
 from jaxcompat.lint.rules.subjects import Conversion, Shape

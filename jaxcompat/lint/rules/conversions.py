@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from jaxcompat.lint.codes import Confidence
 from jaxcompat.lint.facts import values
-from jaxcompat.lint.facts.copies import How, Site, Use
+from jaxcompat.lint.facts.sites import How, Site, Use
 from jaxcompat.lint.facts.uses import Action
 from jaxcompat.lint.facts.values import Instance, Kind, Relation
 from jaxcompat.lint.rules.subjects import Conversion, Shape
@@ -77,7 +77,9 @@ def for_view(site: Site, use: Use, confidence: Confidence) -> Conversion:
     shape = _shape(site, use)
     # A view of NumPy is the array itself, and a copy would cut that tie.
     is_safe = site.is_surely_jax and shape is Shape.ARRAY and confidence is Confidence.CERTAIN
-    is_safe &= use.action is not Action.SHARES_WITH_TORCH and not any(each.may_be_caught for each in site.uses)
+    is_safe &= use.action is not Action.SHARES_WITH_TORCH and not any(
+        each.may_be_caught for each in site.uses
+    )
     return Conversion(site, "numpy.array", shape, is_safe, use.node)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jaxcompat.lint.codes import Confidence
 from jaxcompat.lint.facts import age, values
-from jaxcompat.lint.facts.copies import How, Site, Use
+from jaxcompat.lint.facts.sites import How, Site, Use
 from jaxcompat.lint.facts.uses import Action
 from jaxcompat.lint.facts.values import Array, Certainty, Kind, Relation
 from jaxcompat.lint.findings import Finding, finding_at, locate

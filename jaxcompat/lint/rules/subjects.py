@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from jaxcompat._history.catalogue import Entry
-from jaxcompat.lint.facts.copies import Site
+from jaxcompat.lint.facts.sites import Site
 
 
 class Shape(Enum):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from jaxcompat.lint.codes import Confidence
 from jaxcompat.lint.facts import values
-from jaxcompat.lint.facts.copies import How, Site, Use
+from jaxcompat.lint.facts.sites import How, Site, Use
 from jaxcompat.lint.facts.uses import Action
 from jaxcompat.lint.facts.values import Certainty, Kind, Relation
 from jaxcompat.lint.findings import Finding, finding_at, locate
