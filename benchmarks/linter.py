@@ -90,7 +90,7 @@ def names(cache: Path) -> None:
             # The linter also follows the project's own re-exports, so ask about what it names.
             named = re.search(r"jax[\w.]*\w", row["message"])[0]
             is_true = any(row["path"] == use.path and row["line"] in use.lines for use in uses)
-            if not is_true and not linter_oracle.is_missing(named):
+            if not is_true and linter_oracle.resolves(named):
                 wrong += 1
                 print("  resolves", release, row["path"], row["line"], row["message"])
         claims += len(rows)

@@ -46,7 +46,7 @@ def _imported(module: str) -> object:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        # A module that lacks only an optional dependency is there.
+        # A module that lacks only an optional dependency is there, but cannot be asked about its names.
         return _MISSING if (error.name or "jax").startswith("jax") else None
 
 
@@ -77,23 +77,19 @@ def _in_tree(tree: ast.AST) -> Iterator[tuple[ast.AST, str]]:
                 yield node, name
     parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
 
-    def is_shadowed(node: ast.AST, name: str) -> bool:
-        while node := parents.get(node):
-            if isinstance(node, (ast.FunctionDef, ast.Lambda)) and any(
-                getattr(each, "arg", None) == name
-                if isinstance(each, ast.arg)
-                else isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, ast.Store)
-                for each in ast.walk(node)
-            ):
-                return True
-        return False
+    @functools.cache
+    def local_names(node: ast.AST | None) -> set[str]:
+        outer = local_names(parents.get(node)) if node else set()
+        inner = ast.walk(node) if isinstance(node, (ast.FunctionDef, ast.Lambda)) else ()
+        binders = [each for each in inner if isinstance(getattr(each, "ctx", each), (ast.Store, ast.arg))]
+        return outer | {getattr(each, "arg", getattr(each, "id", "")) for each in binders}
 
     def dotted(node: ast.AST) -> str:
         if isinstance(node, ast.Attribute):
             return (owner := dotted(node.value)) and f"{owner}.{node.attr}"
         names = aliases.get(node.id, set()) if isinstance(node, ast.Name) else set()
         name = min(names).replace("jax.config.config", "jax.config") if len(names) == 1 else ""
-        return name if _is_jax(name) and not is_shadowed(node, node.id) else ""
+        return name if _is_jax(name) and node.id not in local_names(node) else ""
 
     for node in ast.walk(tree):
         if isinstance(node, ast.Attribute) and not isinstance(parents[node], ast.Attribute):
@@ -119,6 +115,8 @@ def _in_tree(tree: ast.AST) -> Iterator[tuple[ast.AST, str]]:
 
 def unresolved(folder: Path) -> Iterator[Use]:
     for path in sorted(folder.rglob("*.py")):
+        if b"jax" not in path.read_bytes():
+            continue
         try:
             tree = ast.parse(path.read_bytes())
         except SyntaxError:
@@ -134,5 +132,5 @@ def unresolved(folder: Path) -> Iterator[Use]:
             yield Use(str(path.relative_to(folder)), lines, name, any(node.lineno in each for each in guards))
 
 
-def is_missing(dotted: str) -> bool:
-    return resolve(dotted) is _MISSING
+def resolves(dotted: str) -> bool:
+    return resolve(dotted) is not _MISSING and resolve(dotted) is not None

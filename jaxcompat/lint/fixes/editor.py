@@ -26,9 +26,12 @@ def apply(module: Module, fixes: Iterable[Fix]) -> Source:
         return source
     lines = edited_lines(source, edits)
     first_uses = dict(sorted((pair for fix in made for pair in fix.imports), reverse=True))
-    for statement, needed_at in sorted(first_uses.items()):
-        line, is_after = _import_place(module, needed_at)
-        added = statement + source.newline(line)
+    for text, needed_at in sorted(first_uses.items()):
+        neighbour, is_after = _import_place(module, needed_at)
+        line = (neighbour.end_lineno or 0) if is_after else _first_line(neighbour)
+        # A notebook's cell may be indented as a whole.
+        margin = source.lines[neighbour.lineno - 1].removesuffix(source.lines[neighbour.lineno - 1].lstrip(" \t"))
+        added = margin + text + source.newline(line)
         lines[line - 1] = lines[line - 1] + added if is_after else added + lines[line - 1]
     return source.with_lines(lines)
 
@@ -56,18 +59,17 @@ def edited_lines(source: Source, edits: list[Edit]) -> list[str]:
     return lines
 
 
-def _import_place(module: Module, needed_at: int) -> tuple[int, bool]:
-    """A line, and whether to go after it: the last top-level import above `needed_at`, if there is one."""
+def _import_place(module: Module, needed_at: int) -> tuple[ast.stmt, bool]:
+    """A statement, and whether to go after it: the last top-level import above a line, if any."""
     body = module.tree.body
     has_docstring = ast.get_docstring(module.tree, clean=False) is not None
-    first = _first_line(body[min(has_docstring, len(body) - 1)])
-    place = first, False
+    place = body[min(has_docstring, len(body) - 1)], False
     for statement, following in zip(body, body[1:]):
         end = statement.end_lineno or statement.lineno
         if end >= needed_at:
             break
         if isinstance(statement, (ast.Import, ast.ImportFrom)) and end < _first_line(following):
-            place = end, True
+            place = statement, True
     return place
 
 
