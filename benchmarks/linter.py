@@ -88,7 +88,7 @@ def names(cache: Path) -> None:
                 )
         for row in rows:
             # The linter also follows the project's own re-exports, so ask about what it names.
-            named = re.search(r"jax[\w.]*\w", row["message"])[0]
+            named = re.search(r"jax[\w.]*\w(\(\w+=\))?", row["message"])[0]
             is_true = any(row["path"] == use.path and row["line"] in use.lines for use in uses)
             if not is_true and linter_oracle.resolves(named):
                 wrong += 1

@@ -132,5 +132,8 @@ def unresolved(folder: Path) -> Iterator[Use]:
             yield Use(str(path.relative_to(folder)), lines, name, any(node.lineno in each for each in guards))
 
 
-def resolves(dotted: str) -> bool:
-    return resolve(dotted) is not _MISSING and resolve(dotted) is not None
+def resolves(name: str) -> bool:
+    """For a dotted name, or for "function(keyword=)"."""
+    dotted, _, keyword = name.removesuffix("=)").partition("(")
+    found = resolve(dotted)
+    return found is not _MISSING and found is not None and not (keyword and _refuses(found, keyword))

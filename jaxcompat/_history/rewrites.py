@@ -26,6 +26,7 @@ _MESH = (
     'jax.sharding.NamedSharding(jax.sharding.Mesh(numpy.array({1}), ("devices",)), '
     'jax.sharding.PartitionSpec("devices"))'
 )
+_TAP = "jax.debug.callback(lambda value: {0}(jax.device_get(value), ()"
 
 # These take the place of a whole call.
 CALLS = {
@@ -56,6 +57,7 @@ CALLS = {
     "jax.core.is_opaque_dtype": Rewrite("jax.numpy.issubdtype({0}, jax.dtypes.extended)"),
     "jax.config.enable_omnistaging": Rewrite("None", since=(0, 2, 0)),
     "jax.experimental.host_callback.barrier_wait": Rewrite("jax.effects_barrier()", False),
+    "jax.experimental.host_callback.id_tap": Rewrite(f"(lambda arg: ({_TAP}), arg), arg)[1])({{1}})", False),
     "jax.Array.to_py": Rewrite("numpy.asarray({x})"),
     "jax.Array.tile": Rewrite("jax.numpy.tile({x}, {rest})"),
     "jax.Array.split": Rewrite("jax.numpy.split({x}, {rest})"),
@@ -66,12 +68,22 @@ CALLS = {
     "jax.Array.device": Rewrite("{x}.device", since=(0, 4, 31)),
     "jax.Array.unsafe_raw_array": Rewrite("jax.random.key_data({x})"),
 }
+# Other forms of those calls, by the keywords that choose them. One with a value must have that value.
+VARIANTS = {
+    "jax.experimental.host_callback.id_tap": {
+        ("result", "tap_with_device=True"): Rewrite(
+            f"({_TAP}, device=jax.devices()[0]), {{1}}), {{2}})[1]", False
+        ),
+        ("result",): Rewrite(f"({_TAP}), {{1}}), {{2}})[1]", False),
+    },
+}
 # The names of the arguments that a template above takes by number, and what stands for one that is left out.
 PARAMETERS = {
     **{f"jax.ops.index_{old}": ("x", "idx", "y") for old in _UPDATES},
     "jax.device_put_replicated": ("x", "devices"),
     "jax.device_put_sharded": ("shards", "devices"),
     "jax.experimental.enable_x64": ("new_val=True",),
+    "jax.experimental.host_callback.id_tap": ("tap_func", "arg", "result"),
     "jax.random.shuffle": ("key", "x"),
     "jax.numpy.in1d": ("ar1", "ar2"),
     # For removed keywords, which any JAX takes by position.
@@ -87,6 +99,10 @@ VALUES = {
     "jax.core.Shape": Rewrite("typing.Sequence[int]"),
     "jax.config.x64_enabled": Rewrite("jax.config.jax_enable_x64"),
     "jax.interpreters.batching.not_mapped": Rewrite("None"),
+    **dict.fromkeys(("jax.core.unit", "jax.core.unitvar", "jax.core.abstract_unit"), Rewrite("None", False)),
+    "jax.core.Primitive.map_primitive": Rewrite("False", False),
+    # Nothing asks any more which collectives are in it.
+    "jax.interpreters.pxla.multi_host_supported_collectives": Rewrite("set()", False),
     "jax.Array.device_buffer": Rewrite("{x}.addressable_data(0)", since=(0, 4, 1)),
     "jax.Array.device_buffers": Rewrite("[shard.data for shard in {x}.addressable_shards]", False, (0, 4, 1)),
 }

@@ -18,7 +18,7 @@ from jaxcompat.lint.facts.syntax import Module
 from jaxcompat.lint.findings import Finding
 from jaxcompat.lint.fixes import plan
 from jaxcompat.lint.fixes.draft import Context
-from jaxcompat.lint.rules import arguments, comparisons, members, names, views
+from jaxcompat.lint.rules import arguments, comparisons, defaults, members, names, views
 from jaxcompat.lint.rules import copies as copy_rule
 from jaxcompat.lint.settings import Settings
 from jaxcompat.lint.sources.noqa import Noqa
@@ -30,7 +30,7 @@ class Terms(NamedTuple):
 
     settings: Settings
     age: Age
-    # The oldest JAX that its project requires.
+    # The oldest JAX that its project requires, or the installed one if that is older.
     required: Version | None
 
 
@@ -93,4 +93,5 @@ class Pass:
         yield from arguments.check_options(references, guards, release)
         yield from members.check_members(module, evaluator, guards, release, events)
         yield from members.check_probes(references, evaluator, guards, release)
+        yield from defaults.check(module, self._project)
         yield from comparisons.check(module, evaluator, guards, events)

@@ -101,4 +101,11 @@ RULES = {
         always does.""",
         '-jax.config.update("jax_omnistaging", True)\n y = x + 1',
     ),
+    "JC307": Rule(
+        "An array is the default of a dataclass's field",
+        """Since Python 3.11, a dataclass refuses a default that cannot be hashed, so a module that has one no
+        longer imports. Today's JAX needs such a Python.""",
+        " import dataclasses\n @dataclasses.dataclass\n class State:\n-    steps: object = jnp.zeros(2)\n"
+        "+    steps: object = dataclasses.field(default_factory=lambda: jnp.zeros(2))",
+    ),
 }

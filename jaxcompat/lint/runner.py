@@ -52,7 +52,8 @@ class Linter:
         release: Version | None = None,
     ) -> None:
         self._configuration, self._trace, self._progress = configuration, trace or Trace(), progress
-        self.release = release or releases.to_check_against()
+        self._installed = release or releases.installed()
+        self.release = release or releases.to_check_against(self._installed)
         self.errors: dict[str, None] = {}
         # By path. They are settled before any fix, which would make the code look younger.
         self.terms: dict[str, Terms] = {}
@@ -124,7 +125,8 @@ class Linter:
         for members in by_project.values():
             root = roots.of(Path(members[0].path).parent)
             requirements = root.requirements if root else []
-            required, by_requirement = age.oldest_required(requirements), age.by_requirements(requirements)
+            required = min(filter(None, (age.oldest_required(requirements), self._installed)), default=None)
+            by_requirement = age.by_requirements(requirements)
             ages = {}
             for module in members if not by_requirement.is_telling else ():
                 with self._reporting(module.source):

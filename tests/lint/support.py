@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jaxcompat._history import versions
 from jaxcompat.lint.codes import Confidence
+from jaxcompat.lint.facts import releases
 from jaxcompat.lint.runner import Linter
 from jaxcompat.lint.settings import Configuration, Settings
 from jaxcompat.lint.sources import discovery
@@ -33,7 +34,9 @@ def marked(code):
 def _check(code, confidence="likely", as_of=None, target=None, release=None):
     as_of, target, release = (text and versions.parse(text) for text in (as_of, target, release))
     settings = Settings(min_confidence=Confidence[confidence.upper()], as_of=as_of, target_version=target)
-    linter = Linter(Configuration(settings), release=release)
+    linter = Linter(
+        Configuration(settings), release=release or releases.to_check_against(releases.installed())
+    )
     data = code if isinstance(code, bytes) else textwrap.dedent(code).encode()
     return linter, linter.check([discovery.load("/nowhere/program.py", data)])
 

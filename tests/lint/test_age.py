@@ -27,6 +27,11 @@ def confidence(code, as_of):
         ("def f(x):\n    return x.copy()", "likely", "possible", None),
         ("def to_numpy(array_np):\n    return array_np.copy()", "likely", "possible", None),
         ("def f():\n    return copy.deepcopy(jnp.ones(2))", "certain", "possible", None),
+        (
+            "def f(x):\n    if isinstance(x, jax.core.Tracer):\n        return x\n"
+            "    if isinstance(x, jnp.ndarray):\n        return x.copy()",
+            *("certain", "possible", None),
+        ),
         ("jnp.sum(jnp.ones(2).copy())", None, None, None),
         ("@jax.jit\ndef f(x):\n    return x.copy()", None, None, None),
         ("def f(x):\n    y = x.copy()\n    y[0] = 1", None, None, None),

@@ -3,6 +3,7 @@
 import json
 import os
 
+import jax
 import pytest
 
 from jaxcompat.lint.sources import discovery
@@ -69,7 +70,8 @@ def test_json_has_the_end_and_the_edit(lint):
     (row,) = json.loads(lint({"a.py": NAME}, "--output-format", "json").stdout)
     (edit,) = row["edits"]
     assert (row["end_line"], row["end_column"], row["imports"]) == (2, 13, [])
-    assert [edit[key] for key in ("line", "column", "end_column", "text")] == [2, 1, 13, "jax.tree.map"]
+    assert [edit[key] for key in ("line", "column", "end_column")] == [2, 1, 13]
+    assert eval(edit["text"], {"jax": jax})(abs, [-1]) == [1]
 
 
 def test_exclude(lint):

@@ -166,6 +166,8 @@ def _parameter(oracle: Oracle, parameter: ast.arg, frame: Frame | None) -> Value
         unseen = values.TREE if definitions.transforms(oracle, function) else UNKNOWN
         found = values.capped(values.join(seen), Certainty.CALLED_WITH) if seen else unseen
     is_vague = all(each in (*UNKNOWN, *values.TREE, Constant(None)) for each in found)
+    # Where some callers pass what cannot be seen and none passes an array, the annotation knows more.
+    is_vague |= frame is None and UNKNOWN[0] in found and not any(map(values.is_known_array, found))
     declared = type_hints.declared(oracle.project, parameter.annotation) if is_vague else UNKNOWN
     if declared != UNKNOWN:
         return declared

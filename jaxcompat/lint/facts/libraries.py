@@ -141,6 +141,8 @@ def _jax(name: str, arguments: Arguments) -> Value:
         if not function:  # as in @jax.jit(static_argnums=0)
             return (Wrapped("partial", (Outside(name),), arguments),)
         return (Wrapped(last, function, _without_first(arguments)),)
+    if last == "find_top_trace":
+        return (Outside("jax.core.Trace"),)
     if last in vocabulary.KEEPS_STRUCTURE:
         return values.on_device(arguments.get(0, "x"))
     if last in vocabulary.TRACING_CALLS and module != "numpy":

@@ -14,14 +14,20 @@ from jaxcompat._history.versions import Version
 _STILL_CURRENT = datetime.timedelta(days=365)
 
 
-def to_check_against() -> Version:
-    """The installed JAX. If that is over a year old, it is the one being left, so the newest known."""
+def installed() -> Version | None:
     spec = importlib.util.find_spec("jax")  # finds it without running it
     records = Path(spec.origin).parent.parent.glob("jax-*-info") if spec and spec.origin else ()
-    installed = max((versions.of(path.name.removeprefix("jax-")) for path in records), default=())
-    dates = [versions.RELEASES.get(each, "0001-01-01") for each in (installed, versions.NEWEST)]
-    released, newest = map(datetime.date.fromisoformat, dates)
-    return installed if newest - released < _STILL_CURRENT else versions.NEWEST
+    return max((versions.of(path.name.removeprefix("jax-")) for path in records), default=None)
+
+
+def to_check_against(at_hand: Version | None) -> Version:
+    """The installed JAX. If that is over a year old, it is the one being left, so the newest known."""
+    if at_hand not in versions.RELEASES or at_hand is None:
+        return versions.NEWEST
+    released, newest = (
+        datetime.date.fromisoformat(versions.RELEASES[each]) for each in (at_hand, versions.NEWEST)
+    )
+    return at_hand if newest - released < _STILL_CURRENT else versions.NEWEST
 
 
 @functools.cache

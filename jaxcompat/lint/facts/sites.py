@@ -121,6 +121,12 @@ class Site:
         return any(each.kind is Kind.NUMPY for each in values.arrays(self.source))
 
     @property
+    def may_be_container(self) -> bool:
+        """Whether some caller passes a container, and none surely passes a JAX array."""
+        is_passed = any(isinstance(atom, values.Container) for atom in self.source)
+        return is_passed and all(each.kind is not Kind.JAX for each in values.arrays(self.source))
+
+    @property
     def shows_array(self) -> bool:
         """Whether the result is used as only an array can be."""
         return not self.actions.isdisjoint(_FOR_ARRAYS) or Action.SHOWS_ARRAY in self.source_actions

@@ -78,7 +78,7 @@ def narrowed(project: Project, read: ast.Name, value: Value) -> Value:
         return value
     bindings = project.variables.bindings(read)
     is_settled = False
-    for condition in conditions.conditions(read):
+    for condition in reversed(list(conditions.conditions(read))):
         for test, outcome in conditions.simple_tests(condition.test, condition.outcome):
             if not isinstance(test, ast.Call) or not test.args or test.args[0] not in tests:
                 continue

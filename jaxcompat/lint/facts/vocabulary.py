@@ -88,6 +88,11 @@ SHAPE_ARGUMENTS = {
 }
 
 # Arrays of either kind
+ARRAY_MAKERS = _words("jax.random.PRNGKey") | {
+    f"{module}.{name}"
+    for module in ("numpy", "jax.numpy")
+    for name in _words("array asarray zeros ones full empty eye identity arange linspace")
+}
 VIEW_MEMBERS = _words("T mT real imag reshape ravel squeeze transpose swapaxes view flat")
 COMPUTING_METHODS = _words(
     "astype flatten sum mean std var min max prod cumsum cumprod clip round dot argmax argmin argsort take"

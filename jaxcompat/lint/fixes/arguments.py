@@ -1,15 +1,15 @@
-"""Fixes for removed keywords and options."""
+"""Fixes for removed keywords and options, and for a dataclass's defaults."""
 
 from __future__ import annotations
 
 import ast
 
 from jaxcompat._history import rewrites
-from jaxcompat.lint.facts import releases
+from jaxcompat.lint.facts import releases, syntax
 from jaxcompat.lint.findings import Fix
 from jaxcompat.lint.fixes import comparisons, statements
 from jaxcompat.lint.fixes.draft import Context, Draft
-from jaxcompat.lint.rules.subjects import RemovedKeyword, SettledOption
+from jaxcompat.lint.rules.subjects import ArrayDefault, RemovedKeyword, SettledOption
 
 
 def move_keywords(call: ast.Call, moved: list[RemovedKeyword], context: Context) -> Fix | None:
@@ -79,6 +79,19 @@ def restate_keyword(subject: RemovedKeyword, context: Context) -> Fix | None:
         draft.replace(node, draft.fill(rewrite))
     elif before.endswith(",") and draft.source.line_at(len(before) - 1) not in draft.source.comments:
         draft.put(len(before) - 1, end, "")
+    return draft.finish()
+
+
+def defer_default(subject: ArrayDefault, context: Context) -> Fix | None:
+    node = subject.node
+    draft = Draft(context, node, is_safe=False)  # the class no longer has the array as an attribute
+    # A lambda cannot see the variables of the class.
+    if not any(
+        syntax.last_name(part) in syntax.scope_of(node).bindings
+        for part in ast.walk(node)
+        if isinstance(part, ast.Name)
+    ):
+        draft.wrap(node, f"{draft.name('dataclasses.field')}(default_factory=lambda: ", ")")
     return draft.finish()
 
 

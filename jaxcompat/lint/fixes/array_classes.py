@@ -54,19 +54,32 @@ def narrow_test(call: ast.Call, subjects: list[RemovedName], context: Context) -
     others = [
         context.project.dotted_names(node) for node in getattr(call.args[1], "elts", ()) if node not in old
     ]
+    narrowings = set(map(_narrowing, subjects))
+    if _CONCRETE not in narrowings and (others or len(narrowings) > 1):
+        return _split_test(draft, call, subjects)
     for node in old:
         draft.replace(node, draft.name("jax.Array"))
     if any(
         vocabulary.JAX_TYPE.fullmatch(name) or name.endswith(".Tracer") for names in others for name in names
     ):
         return draft.finish()  # it took tracers already
-    narrowings = set(map(_narrowing, subjects))
-    if _CONCRETE not in narrowings and (others or len(narrowings) > 1):
-        return None  # the narrower test would hold for the other classes too
     draft.is_safe &= all(others)  # one of the project's own may take tracers
     narrowing = _CONCRETE if _CONCRETE in narrowings else narrowings.pop()
     value = comparisons.reusable(draft, call.args[0])
     draft.wrap(call, "(", f" and {draft.fill(narrowing, x=value)})")
+    return draft.finish()
+
+
+def _split_test(draft: Draft, call: ast.Call, subjects: list[RemovedName]) -> Fix | None:
+    """For a class of only some arrays, whose narrower test must not hold for the other classes too."""
+    old, value = [subject.node for subject in subjects], draft.operand(call.args[0])
+    classes = getattr(call.args[1], "elts", [])
+    others = [draft.text(node) for node in classes if node not in old]
+    tests = [f"isinstance({value}, ({', '.join(others)}{',' * (len(others) == 1)}))"] * bool(others)
+    for narrowing in dict.fromkeys(map(_narrowing, subjects)):
+        tests.append(f"(isinstance({value}, {draft.name('jax.Array')}) and {draft.fill(narrowing, x=value)})")
+    if comparisons.is_repeatable(call.args[0]) and all(node in classes for node in old):
+        draft.replace(call, f"({' or '.join(tests)})")
     return draft.finish()
 
 

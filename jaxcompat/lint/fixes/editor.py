@@ -30,7 +30,9 @@ def apply(module: Module, fixes: Iterable[Fix]) -> Source:
         neighbour, is_after = _import_place(module, needed_at)
         line = (neighbour.end_lineno or 0) if is_after else _first_line(neighbour)
         # A notebook's cell may be indented as a whole.
-        margin = source.lines[neighbour.lineno - 1].removesuffix(source.lines[neighbour.lineno - 1].lstrip(" \t"))
+        margin = source.lines[neighbour.lineno - 1].removesuffix(
+            source.lines[neighbour.lineno - 1].lstrip(" \t")
+        )
         added = margin + text + source.newline(line)
         lines[line - 1] = lines[line - 1] + added if is_after else added + lines[line - 1]
     return source.with_lines(lines)

@@ -55,15 +55,18 @@ def respell(subject: RemovedName | RemovedMember, context: Context, evaluator: E
     elif entry.name == "jax.config.FLAGS" and isinstance(holder, ast.Attribute):
         _rewrite_flag(draft, holder)
     elif today := new_name(entry, context):
+        is_opaque = entry.is_module or today.startswith("jaxlib.")
+        if isinstance(holder, ast.Attribute) and is_opaque and not releases.is_public(today):
+            return None  # the linter could no longer tell that the member is missing
         draft.is_safe &= is_exact(entry) and not entry.is_module  # a module seldom keeps all its members
         draft.replace(node, draft.name(today, entry.is_module))
     return draft.finish()
 
 
 def _rewrite_call(draft: Draft, call: ast.Call, entry: Entry, owner: ast.expr, evaluator: Evaluator) -> None:
-    rewrite, parameters = rewrites.CALLS[entry.name], rewrites.PARAMETERS.get(entry.name, ())
+    rewrite, keywords = _choose_form(entry.name, call)
+    parameters = rewrites.PARAMETERS.get(entry.name, ())
     count = max((int(digit) + 1 for digit in re.findall(r"{(\d)}", rewrite.template)), default=0)
-    keywords = {each.arg: each for each in call.keywords}
     nodes: list[ast.expr] = call.args[:count]
     texts = list(map(draft.argument, nodes))
     for parameter in parameters[len(nodes) : count]:
@@ -79,13 +82,21 @@ def _rewrite_call(draft: Draft, call: ast.Call, entry: Entry, owner: ast.expr, e
     if ".at[" in rewrite.template:
         texts[:2] = _indexed_array(draft, nodes[0], evaluator), _index(draft, nodes[1])
         extra = [f"{name}={text}" for name, text in zip(("indices_are_sorted", "unique_indices"), extra)]
-    elif re.fullmatch(r"{\d}", rewrite.template) or "*{0}" in rewrite.template:
+    elif re.search(r"^\{\d}$|\*\{0}|\{0}\(", rewrite.template):
         texts = list(map(draft.operand, nodes))
     rest = ", ".join([*extra, *(draft.text(each) for each in call.keywords if each.arg in keywords)])
     if rest and "{rest}" not in rewrite.template:
-        draft.is_safe = False  # those arguments are dropped
+        return  # those arguments would be lost
     array = draft.operand(owner) if rewrite.template.startswith("{x}") else draft.argument(owner)
     draft.replace(call, draft.fill(rewrite, *texts, x=array, rest=rest))
+
+
+def _choose_form(name: str, call: ast.Call) -> tuple[Rewrite, dict[str | None, ast.keyword]]:
+    """The rewrite for a call, and the keywords that it has not yet accounted for."""
+    forms = {**rewrites.VARIANTS.get(name, {}), (): rewrites.CALLS[name]}
+    written = {text for each in call.keywords for text in (each.arg, ast.unparse(each))}
+    chosen = next(filter(written.issuperset, forms))
+    return forms[chosen], {each.arg: each for each in call.keywords if ast.unparse(each) not in chosen}
 
 
 def _indexed_array(draft: Draft, node: ast.expr, evaluator: Evaluator) -> str:

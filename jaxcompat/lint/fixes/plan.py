@@ -63,6 +63,8 @@ def _fix(subject: object, context: Context, evaluator: Evaluator) -> Fix | None:
         return arguments.restate_keyword(subject, context)
     if isinstance(subject, subjects.SettledOption):
         return arguments.drop_option(subject, context)
+    if isinstance(subject, subjects.ArrayDefault):
+        return arguments.defer_default(subject, context)
     if isinstance(subject, subjects.DeadProbe):
         return names.revive_probe(subject, context)
     return comparisons.guard(subject, context) if isinstance(subject, subjects.Comparison) else None

@@ -95,6 +95,8 @@ def _rate_failure(site: Site, use: Use) -> Confidence | None:
     is_whole = use.mark.relation is Relation.SAME and not use.mark.is_leaf
     if use.array.kind is not Kind.JAX and is_whole and site.shows_container:
         return None
+    if use.action is Action.STORES_ITEM and is_whole and site.may_be_container and not site.was_seen:
+        return None  # the code was written for a list
     confidence = _is_jax(site, use.array)
     if site.was_seen and use.mark.is_leaf and use.array.kind is not Kind.JAX and not site.holds(use.node):
         return _POSSIBLE  # a trace shows that a structure held some array, not that this far part is one

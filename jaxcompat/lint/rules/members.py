@@ -1,4 +1,4 @@
-"""JC302 and JC303: members that arrays have lost, and probes that therefore find nothing."""
+"""JC302 and JC303: members that JAX's classes have lost, and probes that therefore find nothing."""
 
 from __future__ import annotations
 
@@ -22,7 +22,8 @@ from jaxcompat.lint.rules.subjects import DeadProbe, RemovedMember
 
 _MEMBERS = {
     entry.name.rpartition(".")[2]: entry
-    for entry in catalogue.members("jax.Array")
+    for owner in ("jax.Array", "jax.core.Primitive", "jax.core.Trace")
+    for entry in catalogue.members(owner)
     if entry.removed is not None
 }
 # Other classes have these too, so they count only on a known JAX array.
@@ -56,10 +57,12 @@ def _fits(node: ast.Attribute) -> bool:
 
 def _is_of_array(owner: ast.expr, name: str, evaluator: Evaluator) -> Confidence | None:
     project, module = evaluator.project, syntax.module_of(owner)
-    if name in _COMMON and not project.reaches_jax(module):
+    if name in (*_COMMON, "level") and not project.reaches_jax(module):
         return None
     evaluator.memo.new_topic(memo.GLANCE)
     value = evaluator.value(owner)
+    if name == "level":
+        return Confidence.LIKELY if values.Outside("jax.core.Trace") in value else None
     arrays = values.arrays(value)
     known = [each for each in arrays if each.kind is Kind.JAX]
     if any(each.certainty > Certainty.ONE_BACKEND for each in known):
@@ -82,7 +85,7 @@ def check_probes(
         if owners:
             entry = releases.entries(f"{owners[0]}.{probe.attribute}")[-1] if is_hasattr else None
         else:
-            entry = None if probe.attribute in _COMMON else _MEMBERS.get(probe.attribute)
+            entry = None if probe.attribute in _COMMON else catalogue.lookup(f"jax.Array.{probe.attribute}")
         if entry is None or not entry.removed_by(release) or guards.skip(call):
             continue
         confidence = _rate_module_probe(probe) if owners else _rate_array_probe(probe, project)

@@ -64,6 +64,10 @@ class DeadProbe(NamedTuple):
     entry: Entry
 
 
+class ArrayDefault(NamedTuple):
+    node: ast.expr
+
+
 class Comparison(NamedTuple):
     node: ast.Compare
     array: ast.expr
