@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jaxcompat._history.versions import Version
 from jaxcompat.lint.facts import copies
-from jaxcompat.lint.facts.age import Age
+from jaxcompat.lint.facts.age import METHOD_CHANGED, Age
 from jaxcompat.lint.facts.evaluator import Evaluator
 from jaxcompat.lint.facts.guards import Guards
 from jaxcompat.lint.facts.project import Project
@@ -58,7 +58,8 @@ class Pass:
         settings, events = terms.settings, self._trace.events_by_line(module.source)
         found = list(self._of_names(module))
         if_old: list[Finding] = []
-        for site in copies.sites(self._evaluator, module, events):
+        may_be_old = terms.age.is_before(METHOD_CHANGED) is not False
+        for site in copies.sites(self._evaluator, module, events, may_be_old):
             is_old = copy_rule.is_written_before(site, terms.age)
             is_view = site.how in (How.VIEW, How.TENSOR)
             finding = views.check(site) if is_view else copy_rule.check(site, is_old)

@@ -26,7 +26,7 @@ def confidence(code, as_of):
         ("isinstance(jnp.ones(2).copy(), np.ndarray)", "certain", "likely", None),
         ("def f(x):\n    return x.copy()", "likely", "possible", None),
         ("def to_numpy(array_np):\n    return array_np.copy()", "likely", "possible", None),
-        ("def f():\n    return copy.deepcopy(jnp.ones(2))", "certain", "possible", None),
+        ("def f():\n    return copy.deepcopy(jnp.ones(2))", "likely", "possible", None),
         (
             "def f(x):\n    if isinstance(x, jax.core.Tracer):\n        return x\n"
             "    if isinstance(x, jnp.ndarray):\n        return x.copy()",

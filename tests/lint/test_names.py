@@ -80,6 +80,7 @@ def test_a_message_names_the_replacement_and_what_the_drop_in_does(code, words):
 SAFE = [
     ("jnp.product(x), -jnp.NINF", "jnp.prod(x), -(-jnp.inf)"),
     ("jnp.clip(x, a_max=1)", "jnp.clip(x, max=1)"),
+    ("x.clip(a_min=0)", "x.clip(min=0)"),
     ("jnp.where(c, y=0, x=a)", "jnp.where(c, a, 0)"),
     ("jax.pmap(f, global_arg_shapes=None, axis_name='i')", "jax.pmap(f, axis_name='i')"),
     ("jax.random.shuffle(key, x=v, axis=1)", "jax.random.permutation(key, v, axis=1, independent=True)"),
@@ -115,6 +116,7 @@ UNFIXED = [
     "from jax.ops import index_update\nupdate = index_update",
     "jax.ops.index_add(a,  # why\n    0, 1)",
     "xp = np\nif a:\n    xp = jnp\nxp.product(x)",
+    "del jax.tree_map",
     "jax.remat(f, concrete=True)",
     "jax.config.update('jax_omnistaging', False)",
 ]

@@ -34,22 +34,27 @@ _FUNCTIONS = {
 _TRACED_AS = {How.METHOD: ("copy",), How.FUNCTION: ("__copy__", "__deepcopy__"), How.PICKLE: ("",)}
 
 
-def sites(evaluator: Evaluator, module: Module, events: dict[int, list[TraceEvent]]) -> Iterator[Site]:
-    """The calls in a module that may be given a JAX array."""
+def sites(
+    evaluator: Evaluator, module: Module, events: dict[int, list[TraceEvent]], may_be_old: bool
+) -> Iterator[Site]:
+    """The calls in a module that may be given a JAX array. Only in old code may any `.copy()` be one."""
     for site in _candidates(evaluator, module):
-        evaluator.memo.new_topic(memo.GLANCE if site.how is How.VIEW else memo.STUDY)
+        budget = memo.GLANCE if site.how is How.VIEW else memo.STUDY  # views are many, and seldom travel
+        evaluator.memo.new_topic(budget)
         lines = range(site.call.lineno, (site.call.end_lineno or 0) + 1)
         names = [event.name for line in lines for event in events.get(line, ())]
         site.was_seen = any(name in _TRACED_AS.get(site.how, ()) for name in names)
         site.source = _source(evaluator, site)
         found = values.leaves(site.source) if site.how is not How.METHOD else site.source
-        takes_unknowns = site.how is How.METHOD or site.was_seen or site.callee in vocabulary.TREE_VIEWERS
+        takes_unknowns = (
+            (site.how is How.METHOD and may_be_old) or site.was_seen or site.callee in vocabulary.TREE_VIEWERS
+        )
         if any(
             (isinstance(atom, Array) and (atom.is_jax or (atom.kind is Kind.UNKNOWN and takes_unknowns)))
             or (isinstance(atom, Instance) and site.how in (How.FUNCTION, How.PICKLE))
             for atom in found
         ):
-            evaluator.memo.new_topic(memo.STUDY)
+            evaluator.memo.new_topic(budget)
             site.uses = list(_uses(evaluator, site))
             site.is_followed_to_the_end = not evaluator.memo.has_met_a_limit
             if site.how is not How.VIEW:

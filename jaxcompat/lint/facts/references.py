@@ -68,6 +68,13 @@ class References:
             if is_jax(name):
                 names.setdefault(node, []).append(name)
                 self._note_call(project, node, name)
+        for method in module.attributes.get("clip", ()):
+            # Of the arrays, only JAX's took the function's keywords in its method.
+            if (call := syntax.call_of(method)) and not call.args and not project.origins(method):
+                bounds = [each for each in call.keywords if each.arg in ("a_min", "a_max")]
+                self.keywords += [
+                    Keyword(each, "jax.numpy.clip") for each in bounds if project.reaches_jax(module)
+                ]
         self.chains = [Chain(_nodes(node), found) for node, found in names.items()]
         self.probes = [
             Probe(call, attribute)

@@ -14,6 +14,22 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # These fields hold no node, or one that the parser shares between parents.
 _SKIPPED_FIELDS = {"ctx", "op", "ops", "attr", "id", "kind", "type_comment", "type_ignores"}
+_SCOPES = frozenset({*FUNCTIONS, ast.ClassDef, *COMPREHENSIONS})
+# The commonest of the nodes that only hold others.
+_PLAIN = frozenset(
+    {
+        ast.Call,
+        ast.keyword,
+        ast.Assign,
+        ast.Expr,
+        ast.If,
+        ast.BinOp,
+        ast.UnaryOp,
+        ast.Subscript,
+        ast.Tuple,
+        ast.List,
+    }
+)
 _CHILD_FIELDS: dict[type, list[str]] = {}
 
 
@@ -78,10 +94,10 @@ class Module:
             self._visit(node.value, node, scope)
         elif type(node) is ast.Constant:
             pass
-        elif isinstance(node, (*FUNCTIONS, ast.ClassDef, *COMPREHENSIONS)):
+        elif type(node) in _SCOPES:
             self._enter(node, scope)
         else:
-            if type(node) is not ast.Call:
+            if type(node) not in _PLAIN:
                 self._note(node, holder, scope)
             kind = type(node)
             if kind not in _CHILD_FIELDS:

@@ -90,9 +90,8 @@ class Draft:
     def put(self, start: int, end: int, text: str) -> None:
         if self.source.text[start:end].count("#") > text.count("#"):
             self.give_up()  # a comment would be lost
-        touches = start and re.fullmatch(
-            r"\w\w", self.source.text[start - 1] + text[:1]
-        )  # as in `in(a).copy()`
+        # As in `in(a).copy()`.
+        touches = start and re.fullmatch(r"\w\w", self.source.text[start - 1] + text[:1])
         self._edits.append(Edit(Span(start, end), f" {text}" if touches else text))
 
     def replace(self, node: Placed, text: str) -> None:

@@ -45,6 +45,8 @@ def respell(subject: RemovedName | RemovedMember, context: Context, evaluator: E
     node, entry, is_sure = subject
     if isinstance(subject, RemovedName) and not is_sure:
         return None  # the variable stands for NumPy too, or for another module
+    if isinstance(getattr(node, "ctx", None), ast.Del):
+        return None
     call, holder = syntax.call_of(node), syntax.parent(node)
     owner = node.value if isinstance(node, ast.Attribute) else node
     draft = Draft(context, call or node, is_sure)

@@ -98,6 +98,9 @@ def _rate_failure(site: Site, use: Use) -> Confidence | None:
     if use.action is Action.STORES_ITEM and is_whole and site.may_be_container and not site.was_seen:
         return None  # the code was written for a list
     confidence = _is_jax(site, use.array)
+    if use.action is Action.UPDATES_ALIAS and site.how is How.METHOD and use.mark.relation is Relation.SAME:
+        # This raised while the copy was read-only, so it may be meant as it is.
+        return confidence and _POSSIBLE
     if site.was_seen and use.mark.is_leaf and use.array.kind is not Kind.JAX and not site.holds(use.node):
         return _POSSIBLE  # a trace shows that a structure held some array, not that this far part is one
     if confidence and site.may_be_numpy and not site.was_seen:
@@ -152,7 +155,10 @@ def _by_intent(site: Site, is_old: bool) -> list[_Verdict]:
     if is_old:
         is_one_backend = all(each.certainty is Certainty.ONE_BACKEND for each in values.arrays(site.source))
         is_doubtful = source is _POSSIBLE and (site.how is not How.METHOD or is_one_backend)
-        return [_Verdict(_POSSIBLE if is_doubtful else max(source or _LIKELY, _LIKELY), use) for use in shown]
+        is_sure = source is _CERTAIN and (site.how is How.METHOD or bool(telling))
+        return [
+            _Verdict(_POSSIBLE if is_doubtful else _CERTAIN if is_sure else _LIKELY, use) for use in shown
+        ]
     if site.was_seen and site.how is How.METHOD:
         return [_Verdict(_CERTAIN if telling else _LIKELY, use) for use in shown]
     # `+=` on the copy raised while it was read-only NumPy, and JAX has no use for a copy that it gets back.

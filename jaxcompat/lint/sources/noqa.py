@@ -22,9 +22,8 @@ class Noqa:
         self._on_file = [match[2] for match in matches if match[2] or match[1].lower() == "jaxcompat"]
 
     def silences(self, code: str, lines: range) -> bool:
-        if (
-            self._comments
-        ):  # a line that ends inside a string or with a backslash has its comment further down
+        if self._comments:
+            # A line that ends inside a string or with a backslash has its comment further down.
             ends = (
                 each.start[0] for each in self._source.tokens if each.type in (tokenize.NEWLINE, tokenize.NL)
             )
