@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -54,6 +55,10 @@ class Pass:
             self._references[module] = References(self._project, module)
         return self._references[module]
 
+    @functools.cached_property
+    def _patched(self) -> frozenset[str]:
+        return frozenset(name for module in self._project.modules for name in self.references(module).patched)
+
     def check(self, module: Module, terms: Terms) -> Result:
         settings, events = terms.settings, self._trace.events_by_line(module.source)
         found = list(self._of_names(module))
@@ -77,8 +82,10 @@ class Pass:
             filter(is_wanted, found), key=lambda each: (each.location[:4], each.code, each.message)
         )
         target = min(settings.target_version or terms.required or self._release, self._release)
-        context = Context(self._project, self._release, target, settings.target_version is not None)
-        plan.attach_fixes(findings, context, self._evaluator)
+        if findings:
+            is_firm = settings.target_version is not None
+            context = Context(self._project, self._release, target, is_firm, self._patched)
+            plan.attach_fixes(findings, context, self._evaluator)
         return Result(findings, sum(map(is_wanted, if_old)))
 
     def _of_names(self, module: Module) -> Iterator[Finding]:

@@ -35,6 +35,11 @@ def test_an_import_that_another_module_takes_is_kept(lint, tmp_path):
     assert (tmp_path / "compat.py").read_text().startswith("from jax.ops import index_add\n")
 
 
+def test_a_name_that_the_tests_patch_keeps_its_spelling(lint, tmp_path):
+    lint({"a.py": NAME, "test_a.py": "from unittest import mock\nmock.patch('jax.tree_map')\n"}, "--fix")
+    assert (tmp_path / "a.py").read_text() == NAME
+
+
 def test_as_many_are_fixed_as_were_promised(lint):
     code = "from jax.ops import index, index_add\nimport jax\n"
     code += "index_add(index_add(jax.tree_map(f, x), index[0], 1), 0, 1)\n"

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxcompat.lint.facts import syntax
+from jaxcompat.lint.facts import patches, syntax
 from jaxcompat.lint.facts.project import Project, full_name, is_jax
 from jaxcompat.lint.facts.syntax import Module, parent
 
@@ -75,6 +75,7 @@ class References:
                 self.keywords += [
                     Keyword(each, "jax.numpy.clip") for each in bounds if project.reaches_jax(module)
                 ]
+        self.patched = patches.patched_names(project, module)
         self.chains = [Chain(_nodes(node), found) for node, found in names.items()]
         self.probes = [
             Probe(call, attribute)

@@ -27,6 +27,8 @@ class Context(NamedTuple):
     target: Version
     # A target that the user named is never given up. One from a requirement is, by an unsafe fix.
     is_target_firm: bool
+    # The names of JAX that some checked module replaces. Under a new name, the patch would miss.
+    patched: frozenset[str]
 
 
 class Draft:

@@ -60,7 +60,7 @@ def _move(subject: RemovedImport, uses: dict[ast.AST, Finding], context: Context
         is_rewritten = (
             any(read in uses for read in context.project.variables.reads(alias)) and not is_exported
         )
-        return None if is_rewritten else _Change(alias, today, names.is_exact(entry), [])
+        return None if is_rewritten else _Change(alias, today, names.is_exact(entry, context), [])
     mended, is_safe = [], not is_exported and alias.name != "*"
     for read in context.project.variables.reads(alias):
         holder = syntax.parent(read)
@@ -68,7 +68,7 @@ def _move(subject: RemovedImport, uses: dict[ast.AST, Finding], context: Context
         use = uses.get(holder)
         if use and isinstance(use.subject, RemovedName) and _is_the_same(use.subject, member, context):
             mended.append(use)
-            is_safe &= releases.has(member, context.target)
+            is_safe &= releases.has(member, context.target) and names.is_exact(use.subject.entry, context)
         elif (use := _use_at(read, uses)) and use.fix:
             is_safe &= use.fix.is_safe
         elif member and not releases.is_public(today):

@@ -37,8 +37,8 @@ def new_name(entry: Entry, context: Context) -> str | None:
     )
 
 
-def is_exact(entry: Entry) -> bool:
-    return entry.name.rpartition(".")[2] not in rewrites.INEXACT
+def is_exact(entry: Entry, context: Context) -> bool:
+    return entry.name.rpartition(".")[2] not in rewrites.INEXACT and entry.name not in context.patched
 
 
 def respell(subject: RemovedName | RemovedMember, context: Context, evaluator: Evaluator) -> Fix | None:
@@ -49,7 +49,7 @@ def respell(subject: RemovedName | RemovedMember, context: Context, evaluator: E
         return None
     call, holder = syntax.call_of(node), syntax.parent(node)
     owner = node.value if isinstance(node, ast.Attribute) else node
-    draft = Draft(context, call or node, is_sure)
+    draft = Draft(context, call or node, is_sure and entry.name not in context.patched)
     if call and entry.name in rewrites.CALLS:
         _rewrite_call(draft, call, entry, owner, evaluator)
     elif entry.name in rewrites.VALUES:
@@ -60,7 +60,9 @@ def respell(subject: RemovedName | RemovedMember, context: Context, evaluator: E
         is_opaque = entry.is_module or today.startswith("jaxlib.")
         if isinstance(holder, ast.Attribute) and is_opaque and not releases.is_public(today):
             return None  # the linter could no longer tell that the member is missing
-        draft.is_safe &= is_exact(entry) and not entry.is_module  # a module seldom keeps all its members
+        draft.is_safe &= (
+            is_exact(entry, context) and not entry.is_module
+        )  # a module seldom keeps all its members
         draft.replace(node, draft.name(today, entry.is_module))
     return draft.finish()
 

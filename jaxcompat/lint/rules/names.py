@@ -21,15 +21,7 @@ from jaxcompat.lint.rules.subjects import RemovedImport, RemovedName
 def check(references: References, project: Project, guards: Guards, release: Version) -> Iterator[Finding]:
     for each in references.imports:
         yield from _import(each, guards, release)
-    # A program may put a name back itself.
-    supplied = {
-        name for chain in references.chains for name in chain.names if _is_stored(chain.nodes[-1])
-    } | {
-        f"{owner}.{syntax.text_of(call.args[1])}"
-        for read in references.module.reads.get("setattr", ())
-        if (call := syntax.call_of(read)) and len(call.args) == 3
-        for owner in project.dotted_names(call.args[0])
-    }
+    supplied = references.patched  # a program may put a name back itself
     for chain in references.chains:
         found = [_missing(chain, name, project, release, supplied) for name in chain.names]
         if all(found) and found[0] and not _is_guarded(chain, found[0][0], project, guards, release):
@@ -44,10 +36,6 @@ def check(references: References, project: Project, guards: Guards, release: Ver
         name = syntax.text_of(call.args[0]) or ""
         if _is_missing(name, release) and not guards.protect(call, "ImportError", "ModuleNotFoundError"):
             yield _finding(call, name, release, False, can_be_fixed=False)
-
-
-def _is_stored(node: ast.expr) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Store)
 
 
 def _is_missing(name: str, release: Version) -> bool:
