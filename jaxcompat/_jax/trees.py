@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import jax
@@ -45,7 +48,9 @@ def level(node: object) -> Level | None:
     if len(children) == 1 and _tree_util.treedef_is_leaf(structure):
         return None
     if any(step.kind == "position" for step in steps):
-        steps = _steps_by_trial(structure.unflatten, len(steps)) or steps
+        # A class may check its children in any way, and a marker may be nowhere to be found.
+        with suppress(Exception):
+            return _named_by_trial(Level(steps, children, structure.unflatten))
     return Level(steps, children, structure.unflatten)
 
 
@@ -59,22 +64,40 @@ def _step(key: Any) -> Step:
     return Step("key", key.key if isinstance(key, _tree_util.DictKey) else key)
 
 
-def _steps_by_trial(rebuild: Callable[[list[Any]], Any], count: int) -> list[Step] | None:
-    """Builds the node around markers, and looks where they land. None unless all of them are found."""
-    markers = [object() for _ in range(count)]
-    try:
-        node = rebuild(markers)
-        if isinstance(node, Mapping):
-            found = {id(value): Step("key", key) for key, value in node.items()}
-        elif isinstance(node, tuple) and hasattr(node, "_fields"):
-            found = {id(value): Step("attribute", name) for name, value in zip(node._fields, node)}
-        elif isinstance(node, (list, tuple)):
-            found = {id(value): Step("index", index) for index, value in enumerate(node)}
-        else:
-            found = {id(value): Step("attribute", name) for name, value in paths.attributes(node).items()}
-        return [found[id(marker)] for marker in markers]
-    except Exception:  # a class may check its children in any way
-        return None
+def _named_by_trial(level: Level) -> Level:
+    """Builds the node around markers, and looks where they land."""
+    markers = [object() for _ in level.children]
+    node = level.rebuild(markers)
+    if isinstance(node, Mapping):
+        return _as_nested_dicts(level, node, markers)
+    if isinstance(node, tuple) and hasattr(node, "_fields"):
+        found = {id(value): Step("attribute", name) for name, value in zip(node._fields, node)}
+    elif isinstance(node, (list, tuple)):
+        found = {id(value): Step("index", index) for index, value in enumerate(node)}
+    else:
+        found = {id(value): Step("attribute", name) for name, value in paths.attributes(node).items()}
+    return level._replace(steps=[found[id(marker)] for marker in markers])
+
+
+def _as_nested_dicts(level: Level, node: Mapping[Any, Any], markers: list[object]) -> Level:
+    """A mapping may flatten several of its levels at once, as haiku's does."""
+    places = {id(marker): place for place, marker in enumerate(markers)}
+    routes: dict[int, tuple[Any, ...]] = {}
+
+    def nested(value: object, route: tuple[Any, ...]) -> Any:
+        if isinstance(value, Mapping):
+            return {key: nested(item, (*route, key)) for key, item in value.items()}
+        routes[places[id(value)]] = route
+        return level.children[places[id(value)]]
+
+    items = nested(node, ())
+    ordered, keys = [routes[place] for place in range(len(markers))], list(items)
+
+    def rebuild(values: list[Any]) -> Any:
+        new = dict(zip(keys, values))
+        return level.rebuild([functools.reduce(operator.getitem, route, new) for route in ordered])
+
+    return Level([Step("key", key) for key in keys], list(items.values()), rebuild)
 
 
 def register(

@@ -20,7 +20,7 @@ def damaged(problem: str) -> pickle.UnpicklingError:
 
 def truncated() -> pickle.UnpicklingError:
     return refusal(
-        "The data is empty or truncated: it ends before the pickle does. "
+        "The data is empty or truncated, or a length in it is damaged: it ends before the pickle does. "
         "It may still be being written or copied; otherwise use another copy of it."
     )
 

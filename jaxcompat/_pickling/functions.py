@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import pkgutil
 import sys
+from collections.abc import Iterable
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -25,16 +26,27 @@ def by_name(module: str, name: str) -> tuple[Any, ...]:
 def reduce_function(function: Any) -> Any:
     """NotImplemented for a function that has no name, or that pickle names well by itself."""
     kind = type(function)
-    module = getattr(function, "__module__", None) if kind is FunctionType else kind.__module__
-    is_jax = isinstance(module, str) and module.partition(".")[0] in ("jax", "jaxlib")
-    if not is_jax or kind is MethodType:
+    module, name = str(getattr(function, "__module__", "")), str(getattr(function, "__qualname__", ""))
+    is_jax = (module if kind is FunctionType else kind.__module__).partition(".")[0] in ("jax", "jaxlib")
+    if kind is MethodType or not (is_jax or kind is FunctionType):
         return NotImplemented
     # JAX's private modules come and go, so a public name is preferred.
-    for public in _PUBLIC_MODULES:
-        for name, value in list(getattr(sys.modules.get(public), "__dict__", {}).items()):
-            if value is function and not name.startswith("_"):
-                return by_name(public, name)
-    name = getattr(function, "__qualname__", "")
-    owner = sys.modules.get(getattr(function, "__module__", ""))
-    found = functools.reduce(lambda parent, part: getattr(parent, part, None), str(name).split("."), owner)
-    return name if found is function else NotImplemented
+    if is_jax and (public := _exported(function, _PUBLIC_MODULES)):
+        return public
+    owner = sys.modules.get(module)
+    if functools.reduce(lambda parent, part: getattr(parent, part, None), name.split("."), owner) is function:
+        return name
+    # A library may keep a lambda under a name. A script's variables mean nothing to another program.
+    return (module != "__main__" and _exported(function, [module])) or NotImplemented
+
+
+def _exported(function: object, modules: Iterable[str]) -> tuple[Any, ...] | None:
+    for module in modules:
+        names = [
+            name
+            for name, value in list(getattr(sys.modules.get(module), "__dict__", {}).items())
+            if value is function
+        ]
+        if names:
+            return by_name(module, min(names, key=lambda name: name.startswith("_")))
+    return None

@@ -29,6 +29,7 @@ class Stored:
     """A JAX array's record with the bytes of its blocks."""
 
     __slots__ = ("number", "payloads", "record")
+    __hash__ = None  # type: ignore[assignment]  # no array can be a key
 
     def __init__(self, record: Record, payloads: Sequence[Block], number: int = 0) -> None:
         # `number` counts the arrays that came before it in its file.
@@ -69,6 +70,7 @@ class StoredNumPy:
     """A NumPy array whose bytes may still be in the file. They have been checked against its shape."""
 
     __slots__ = ("data", "dtype", "order", "shape", "writable")
+    __hash__ = None  # type: ignore[assignment]
 
     def __init__(
         self, shape: Shape, dtype: DType, data: Block, order: Literal["C", "F"], writable: bool

@@ -6,6 +6,7 @@ NumPy's own `__setstate__` trusts its input. Here all is checked, and goes to a 
 from __future__ import annotations
 
 import math
+import operator
 import re
 import sys
 from typing import Any
@@ -17,6 +18,7 @@ from jaxcompat._pickling.errors import damaged
 from jaxcompat._pickling.readers.stand_ins import NotPlain, Unfinished
 from jaxcompat._pickling.stored import StoredNumPy
 from jaxcompat._pickling.streams.payloads import Payload
+from jaxcompat._pickling.stubs import Name
 
 _UNITS = "Y|M|W|D|h|m|s|ms|us|ns|ps|fs|as"
 _PLAIN = re.compile(rf"[<>|=]?([biufc]\d\d?|[SU]\d{{1,8}}|[Mm]8(\[([1-9]\d{{0,8}})?({_UNITS})\])?)", re.ASCII)
@@ -32,6 +34,8 @@ def dtype(code: Any, *flags: object, compound: bool = False) -> DType | Unfinish
     if isinstance(code, type) and issubclass(code, np.generic) and not issubclass(code, np.flexible):
         known = np.dtype(code)
         return Unfinished(lambda state: known) if flags else known
+    if compound and type(code) is Name and code == Name("numpy", "record"):
+        return Unfinished(lambda state: _finished_dtype(f"V{operator.index(state[5]) % 10**8}", state))
     if type(code) is not str or not (_PLAIN.fullmatch(code) or (compound and _COMPOUND.fullmatch(code))):
         raise NotPlain(OBJECT_OR_STRUCTURED)
     code = "O" if "O" in code else code

@@ -22,6 +22,7 @@ from jaxcompat._pickling.readers.limits import Limits
 from jaxcompat._pickling.readers.stand_ins import NotPlain, StandIn, TakesArrayData, Unfinished
 from jaxcompat._pickling.stored import StoredNumPy
 from jaxcompat._pickling.streams.payloads import PayloadTable
+from jaxcompat._pickling.stubs import Name, Stub
 
 _NUMBERS = (int, float, complex, bool)
 _CONTAINERS = (list, tuple, dict, set, frozenset, collections.OrderedDict, collections.deque)
@@ -55,6 +56,7 @@ class PlainValues:
             "numpy.core.multiarray._reconstruct": (StandIn, self._reconstruct),
             "numpy.core.multiarray.scalar": (StandIn, numpy_values.scalar),
             "numpy.core.numeric._frombuffer": (TakesArrayData, self._frombuffer),
+            "numpy.ma.core._mareconstruct": (StandIn, self._masked),
             "dill._dill._create_array": (TakesArrayData, self._dill_array),
             "dill._dill._load_type": (StandIn, _dill_type),
         }
@@ -87,8 +89,15 @@ class PlainValues:
         return stored if self._lazy else numpy_values.check_text(stored.read())
 
     def _from_state(self, cls: object, state: Any) -> object:
-        if cls is not np.ndarray or type(state) is not tuple or len(state) != 5:
+        is_subclass = cls is not np.ndarray
+        if (
+            type(state) is not tuple
+            or len(state) != 5
+            or (is_subclass and not (self._compound and isinstance(cls, Name)))
+        ):
             raise NotPlain("a subclass of numpy.ndarray")
+        if is_subclass:
+            return Stub(Name("numpy", "ndarray.view"), (self._from_state(np.ndarray, state), cls))
         if numpy_values.is_of_objects(state):
             return numpy_values.of_objects(state)
         return self._finished(numpy_values.from_state(state))
@@ -96,10 +105,28 @@ class PlainValues:
     def _reconstruct(self, cls: object, *ignored: object) -> Unfinished:
         return Unfinished(functools.partial(self._from_state, cls), takes_array_data=True)
 
+    def _masked(self, cls: object, base: object, *ignored: object) -> Unfinished:
+        def finish(state: Any) -> Stub:
+            if (
+                not self._compound
+                or base is not np.ndarray
+                or not isinstance(cls, Name)
+                or not _is_flat(state[2])
+            ):
+                raise NotPlain("a masked array")
+            mask = self._from_state(base, (*state[:2], np.dtype(bool), state[3], state[5]))
+            return Stub(
+                cls, (), {"data": self._from_state(base, state[:5]), "mask": mask, "fill_value": state[6]}
+            )
+
+        return Unfinished(finish)
+
     def _dill_array(
         self, function: object, arguments: Any, state: object, attributes: object = None
     ) -> object:
-        return self._from_state(None if attributes else arguments[0], state)
+        if attributes:
+            raise NotPlain("a subclass of numpy.ndarray")
+        return self._from_state(arguments[0], state)
 
     def _frombuffer(self, data: object, dtype: object, shape: object, order: Any, axes: Any = None) -> object:
         if axes is None:
@@ -117,6 +144,10 @@ class PlainValues:
             raise NotPlain("an array with strides of its own")
         data = bytearray() if data is None else data
         return self._finished(numpy_values.from_bytes(data, dtype, shape, layout[2] if layout else "C"))
+
+
+def _is_flat(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.names is None
 
 
 def _number(cls: Any, *parts: object) -> object:

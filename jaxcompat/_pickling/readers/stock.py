@@ -96,14 +96,16 @@ def key_parts(state: dict[str, Any]) -> tuple[Any, Any]:
 
 def _restore_key(receiver: Receiver, importer: Importer | None, state: dict[str, Any]) -> Any:
     impl, data = key_parts(state)
-    if not isinstance(impl, Stub) or len(impl.stub_args) < 5 or data is None:
+    # dill saves the implementation's class by value, which gives a named tuple.
+    saved = impl.stub_args if isinstance(impl, Stub) else impl
+    if not isinstance(saved, tuple) or len(saved) < 5 or data is None:
         raise damaged("a key has no implementation or no data")
-    name = impl_name(impl.stub_args)
+    name = impl_name(saved)
     if name is not None:
         return receiver.key(data, name)
     if isinstance(data, np.ndarray):
         return data
     if importer is None:
         raise NotPlain("a key with a user's own implementation")
-    fields = [importer(f.module, f.name) if isinstance(f, KeyFunction) else f for f in impl.stub_args]
+    fields = [importer(f.module, f.name) if isinstance(f, KeyFunction) else f for f in saved]
     return keys.wrap(keys.Impl(*fields[: len(keys.Impl._fields)]), data)

@@ -110,12 +110,14 @@ def unpack(source: Source) -> Contents:
         payload = Payload.next_in(source, size, opcode == pickle.BYTEARRAY8, source.defers)
         after = source.read(_AFTER_PAYLOAD.size)
         payload.checksum = _AFTER_PAYLOAD.unpack(after)[1]
+        _expect(after, _after_payload(payload.checksum), source)
         checksum.add(before + after)
         payloads.append(payload)
     before += source.read(_BEFORE_PICKLE.size - len(before))
-    size = _BEFORE_PICKLE.unpack(before)[1]
+    _, size, _, expected, _ = _BEFORE_PICKLE.unpack(before)
+    _expect(before, _before_pickle(size, expected), source)
     opcodes = _read_pickle(source, size, checksum)
-    if before != _before_pickle(size, checksum.value()):
+    if checksum.value() != expected:
         raise damaged("it does not match its checksum")
     return Contents(opcodes, PayloadTable(payloads))
 

@@ -52,7 +52,8 @@ def _members(saved: Any) -> dict[Any, Any]:
 
 
 def _member(members: dict[Any, Any], step: Step) -> Any:
-    for key in (step.key, plain_key(step.key)):
+    # flax's state dicts, like many flat formats, spell an index as text.
+    for key in (step.key, plain_key(step.key), str(step.key) if type(step.key) is int else ABSENT):
         if key in members:
             return members[key]
     if isinstance(step.key, enum.Enum):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,12 +10,13 @@ import jax
 import numpy as np
 
 from jaxcompat._arrays import devices
+from jaxcompat._base.placement import Placement, axes_of
 from jaxcompat._jax import Tracer, context, dtypes, era, keys, literals, refs
 from jaxcompat._jax.host_buffers import as_bytes
 from jaxcompat._jax.types import DType, HostArray, Shape
 from jaxcompat._pickling.placing import Home
 from jaxcompat._pickling.readers.numpy_values import check_text
-from jaxcompat._pickling.record import whole_record
+from jaxcompat._pickling.record import Record, whole_record
 from jaxcompat._pickling.restoring import Restorer, Target
 from jaxcompat._pickling.stored import Stored, StoredNumPy
 from jaxcompat._pickling.streams.payloads import Payload
@@ -157,7 +159,21 @@ def _make(saved: object, wanted: _Wanted, path: str, restorer: Restorer) -> Any:
     stored = _as_stored(saved)
     record = stored.record._replace(path=path)
     target = wanted.target if isinstance(wanted.target, str) else restorer.target(record) or wanted.target
+    target = target or _on_current_mesh(record)
     return restorer.maker_for(record._replace(key_impl=None), target, wanted.dtype)(stored.payloads)
+
+
+def _on_current_mesh(record: Record) -> Home | None:
+    """Under `jax.set_mesh`, an array that stayed on its saved mesh could not be used beside the others."""
+    mesh, saved = context.mesh_that_is_set(), record.placement
+    if mesh is None or saved.kind != "named":
+        return None
+    moved = saved._replace(axis_names=mesh.axis_names, mesh_shape=mesh.devices.shape)
+    has_axes = {axis for entry in saved.spec for axis in axes_of(entry)} <= set(mesh.axis_names)
+    fits = has_axes and not any(map(operator.mod, record.shape, moved.tiles()))
+    return Home(
+        devices.resolve(era.build_placed("spec", Placement(spec=saved.spec if fits else ()), [])), True
+    )
 
 
 def _finished(leaf: Any, wanted: _Wanted, array: Any) -> object:
