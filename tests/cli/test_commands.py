@@ -7,6 +7,7 @@ import json
 import pickle
 import textwrap
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -159,6 +160,16 @@ class Colour(enum.Enum):
 Pair = collections.namedtuple("Pair", "left right")
 
 
+class OnlyNumPy(pickle.Unpickler):
+    """Finds only what NumPy 1 and 2 both have."""
+
+    def find_class(self, module, name):
+        assert module in ("builtins", "_operator") or (module, name) in {
+            ("numpy", n) for n in ("ndarray", "dtype", "float16")
+        }
+        return super().find_class(module, name)
+
+
 class TestInspect:
     def rows(self, path, capsys):
         assert main(["inspect", str(path)]) == 0
@@ -185,6 +196,27 @@ class TestInspect:
             self.rows(tmp_path / "state.gz", capsys)[1]
             == "obj (8, 8) float32 256 B cpu:0, cpu:1 mesh(x=2) P('x')"
         )
+
+    def test_json(self, tmp_path, capsys):
+        weights = on_cpu(index=2)
+        jaxcompat.dump(
+            [State({"w": weights, "\x1b": weights}), Pair(GRID[0], Colour.RED)], tmp_path / "state"
+        )
+        assert main(["inspect", "--output-format", "json", str(tmp_path / "state")]) == 0
+        found = json.loads(capsys.readouterr().out)
+        entry = {
+            "path": "[0].params['w']",
+            "shape": [8, 8],
+            "dtype": "float32",
+            "nbytes": 256,
+            "placement": "cpu:2",
+        }
+        assert found["arrays"][:2] == [
+            entry,
+            {**entry, "path": "[0].params['\\x1b']", "same_as": entry["path"]},
+        ]
+        assert (found["arrays"][2]["path"], found["nbytes"]) == ("[1].left", 288)
+        assert {f"{__name__}.{name}" for name in ("Colour", "Pair", "State")} <= set(found["classes"])
 
     def test_a_damaged_file(self, tmp_path, capsys):
         (tmp_path / "state").write_bytes(jaxcompat.dumps(on_cpu())[:-30])
@@ -241,6 +273,30 @@ class TestConvert:
         )
         data = (tmp_path / "new").read_bytes()
         assert b"jax" not in data and pickle.loads(data).tolist() == [2**40 + 5, -1]
+
+    @pytest.mark.parametrize("protocol", [2, 5])
+    def test_portable_whatever_the_input_held(self, tmp_path, shim, protocol):
+        halves = on_cpu(GRID.astype(jnp.bfloat16))
+        arrays = [np.array([None, "a"]), np.ones(2, [("a", "i2")]), np.array(["ab"]), np.array([1], "M8[s]")]
+        scalars = [np.True_, np.str_("a"), np.datetime64(1, "s"), np.float16(2)]
+        classes = [State({"w": halves}), Pair(1, 2), {Colour.RED: State}, jnp.float32, CPUS[1]]
+        (tmp_path / "old").write_bytes(pickle.dumps([arrays, scalars, classes], protocol))
+        assert main(["convert", "--portable", str(tmp_path / "old"), str(tmp_path / "new")]) == 0
+        with open(tmp_path / "new", "rb") as file:
+            *found, (state, pair, keyed, kind, device) = OnlyNumPy(file).load()
+        assert repr(found) == repr([arrays, scalars]) and np.array_equal(state["params"]["w"], GRID)
+        assert state["__class__"] == f"{__name__}.State" and list(keyed.values()) == [state["__class__"]]
+        assert (pair, kind, device["type"]) == ((1, 2), "float32", "device")
+
+    @pytest.mark.parametrize("protocol", [4, 5])
+    def test_numpy_arrays_and_attributes_stay_as_they_were(self, tmp_path, protocol):
+        table = collections.OrderedDict(a=np.zeros(0), b=np.zeros((0, 3)), c=np.ones(3), d=np.ones(999))
+        table.version = 2
+        (tmp_path / "old").write_bytes(pickle.dumps(table, protocol))
+        assert main(["convert", str(tmp_path / "old"), str(tmp_path / "new")]) == 0
+        found = pickle.loads((tmp_path / "new").read_bytes())
+        assert repr(found) == repr(table) and found.version == 2
+        assert all(array.flags.writeable for array in found.values())
 
     def test_it_never_harms_its_input_or_an_earlier_output(self, tmp_path):
         old, link, bad = tmp_path / "old", tmp_path / "link", tmp_path / "bad"

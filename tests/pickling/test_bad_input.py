@@ -70,12 +70,22 @@ def test_every_truncation(weights_only, pack):
             jaxcompat.loads(data[:size], weights_only=weights_only)
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize(
-    "data", [b"PK\x03\x04 a zip", b"\x93NUMPY", b'{"json": 1}', b"version https://git-lfs"]
+    ("data", "reader"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "git lfs pull"),
+        (struct.pack("<Q", 56) + b'{"w":{"dtype":"F32","shape":[0],"data_offsets":[0,0]}}  ', "safetensors"),
+        (b"\x81\xa6params\x80", "flax.serialization"),
+        (b"PK\x03\x04" + bytes(26) + b"archive/data.pkl", "torch.load"),
+        (pickle.dumps(0x1950A86A20F9469CFC6C, 2), "torch.load"),
+        (b'{"json": 1}', "json.load"),
+        (b"<!DOCTYPE html>", "web page"),
+    ],
 )
-def test_other_formats(data):
-    with pytest.raises(pickle.UnpicklingError):
-        jaxcompat.loads(data)
+def test_other_formats_are_named_with_what_reads_them(pack, data, reader):
+    with pytest.raises(pickle.UnpicklingError, match=f"not a pickle.*{reader}"):
+        jaxcompat.loads(pack(data))
 
 
 @both_readers
@@ -129,7 +139,8 @@ def test_fuzzed_bytes():
         (DATA / "stock_pickles" / f"jax-0.4.30-{name}.pkl").read_bytes()
         for name in ("key", "bfloat16", "params")
     ]
-    originals = [jaxcompat.dumps(sample_state()), jaxcompat.dumps(sample_state(), portable=True), *stock]
+    with jaxcompat.install():
+        originals = [pickle.dumps(sample_state()), jaxcompat.dumps(sample_state(), portable=True), *stock]
     refused = 0
     for seed in range(SEEDS):
         chance = random.Random(seed)

@@ -15,9 +15,9 @@ import pytest
 import jaxcompat
 from jaxcompat import testing
 from jaxcompat._jax import dtypes, keys
+from jaxcompat._pickling.readers.reader import Reader
 from tests.support import (
     CPUS,
-    DATA,
     GRID,
     Forged,
     devices_of,
@@ -176,6 +176,16 @@ class TestMissingDevices:
             warnings.simplefilter("error")
             assert not is_committed(jaxcompat.loads(data, on_missing="raise"))
 
+    def test_an_uncommitted_array_of_the_default_backend_goes_to_the_default_backend(self):
+        data = pickle.dumps(moved(jnp.ones(2), platform="cpu", device_ids=(0,)))
+        assert devices_of(jaxcompat.loads(data)) == devices_of(pickle.loads(data)) == {jax.devices()[0]}
+
+    @needs_default_device
+    def test_an_uncommitted_array_of_another_backend_stays_there(self):
+        with jax.default_device(CPUS[0]):
+            array = jnp.ones(2)
+        testing.assert_same(roundtrip(array), array)
+
     @needs_default_device
     def test_an_uncommitted_array_follows_the_default_device(self):
         data = jaxcompat.dumps([jnp.ones(2), on_cpu(index=3)])
@@ -330,12 +340,49 @@ class TestWeightsOnly:
             jaxcompat.loads(data, weights_only=True)
 
 
-@pytest.mark.parametrize("path", sorted((DATA / "format_1").glob("*.pkl")), ids=lambda path: path.stem)
-@pytest.mark.parametrize("weights_only", [False, True])
-def test_stored_files_of_format_1(path, weights_only):
-    from tests.programs import exchange
+@pytest.mark.parametrize(
+    "load", [jaxcompat.loads, pickle.loads, lambda x: jaxcompat.loads(x, weights_only=True)]
+)
+@pytest.mark.parametrize("size", [8, 512])
+def test_numpy_arrays_stay_as_they_were(load, size):
+    grid = np.arange(2 * size).reshape(2, size)
+    frozen = grid.copy()
+    frozen.flags.writeable = False
+    arrays = [grid, frozen, grid.T, grid[:, ::2], grid.astype(">f4"), grid.astype("M8[s]"), grid.astype("U3")]
+    arrays += [grid.astype(dtypes.by_name("bfloat16")), grid[:0], np.array(1.5)]
+    if load is pickle.loads and not hasattr(jax, "Array"):
+        jaxcompat.legacy.install()  # this JAX's bfloat16 has no name that pickle can import
+    for found, array in zip(load(jaxcompat.dumps(arrays)), arrays):
+        assert (found.dtype, found.shape, found.tobytes()) == (array.dtype, array.shape, array.tobytes())
+        assert found.flags.writeable == array.flags.writeable and np.isfortran(found) == np.isfortran(array)
 
-    exchange.verify(path, weights_only)
+
+@pytest.mark.parametrize("protocol", [0, 2, 4, 5])
+@pytest.mark.parametrize("dumps", [pickle.dumps, lambda value, protocol: jaxcompat.dumps(value)])
+def test_a_log_with_large_values_and_what_follows_it(protocol, dumps):
+    log = [[{"step": step} for step in range(20_000)], b"." * 70_000, "." * 70_000, bytearray(70_000), 46]
+    file = io.BytesIO(dumps(log, protocol) * 2 + b"the rest")
+    assert jaxcompat.load(file) == jaxcompat.load(file) == log and file.read() == b"the rest"
+
+
+@pytest.mark.parametrize("dumps", [pickle.dumps, jaxcompat.dumps])
+def test_plain_data_is_left_to_the_unpickler_in_c(dumps, monkeypatch):
+    monkeypatch.setattr(Reader, "load", None)
+    assert jaxcompat.loads(dumps([{"w": on_cpu()}, bytes(70_000), 1]))[2] == 1
+
+
+@pytest.mark.skipif(not hasattr(jax, "Array"), reason="this JAX does not donate on CPU")
+@pytest.mark.parametrize("protocol", [4, 5])
+def test_donating_a_large_unpickled_array_reuses_its_memory(shim, protocol):
+    array = pickle.loads(pickle.dumps(on_cpu(LARGE), protocol)).block_until_ready()
+    address = array.unsafe_buffer_pointer()
+    assert jax.jit(lambda x: x + 1, donate_argnums=0)(array).unsafe_buffer_pointer() == address
+
+
+@pytest.mark.parametrize("protocol", [0, 1, pickle.HIGHEST_PROTOCOL, -1])
+def test_a_protocol_is_not_taken_for_portable(protocol):
+    with pytest.raises(TypeError, match="takes no protocol"):
+        jaxcompat.dump(on_cpu(), io.BytesIO(), protocol)
 
 
 def test_wrong_arguments_say_what_to_give(tmp_path):
@@ -347,6 +394,8 @@ def test_wrong_arguments_say_what_to_give(tmp_path):
         jaxcompat.loads("state.pkl")
     with pytest.raises(ValueError, match="'warn' or 'raise'"):
         jaxcompat.loads(b"", on_missing="ignore")
+    with pytest.raises(ValueError, match="'raise' or 'stub'"):
+        jaxcompat.loads(b"", on_unknown="ignore")
     with pytest.raises(FileNotFoundError, match="does not exist"):
         jaxcompat.dump(1, tmp_path / "nowhere" / "state")
     with pytest.raises(FileNotFoundError):

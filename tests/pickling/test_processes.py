@@ -93,6 +93,8 @@ class TestCluster:
             ([(2, "part0"), (4, "part1")], "pieces of different arrays"),
             ([(2, "part0"), (2, "replicated1")], "only one of them has it"),
             ([(2, "diverged0"), (2, "diverged1")], "copies of one block differ"),
+            ([(2, "early0"), (2, "restarted1")], "obj['step'] differs"),
+            ([(2, "early0"), (2, "counted1")], "obj['step'] differs"),
         ],
     )
     def test_wrong_pieces_are_refused(self, saved, tmp_path, capsys, files, message):
@@ -101,6 +103,10 @@ class TestCluster:
 
     def test_the_order_can_be_vouched_for(self, saved, tmp_path):
         assert convert(saved[2] / "part0", saved[2] / "later1", tmp_path / "whole", "--trust-order") == 0
+
+    def test_differing_values_can_be_vouched_for(self, saved, tmp_path):
+        assert convert(saved[2] / "restarted1", saved[2] / "early0", tmp_path / "whole", "--trust-order") == 0
+        assert jaxcompat.load(tmp_path / "whole", like={"step": 0}) == {"step": 100}
 
     def test_a_forgotten_output_name_replaces_no_part(self, saved, capsys):
         assert convert(saved[2] / "part0", saved[2] / "part1") == 2

@@ -48,6 +48,9 @@ if action == "save":
     jaxcompat.dump({**state, "mesh": mesh, "writer": index}, own)
     jaxcompat.dump({**state, "rows": spread(GRID + 1, "process")}, folder / f"later{index}")
     jaxcompat.dump({**state, "replicated": spread(GRID + index)}, folder / f"diverged{index}")
+    jaxcompat.dump({**state, "step": 100}, folder / f"early{index}")
+    jaxcompat.dump({**state, "step": 200}, folder / f"restarted{index}")
+    jaxcompat.dump({**state, "step": jax.numpy.array(200)}, folder / f"counted{index}")
     jaxcompat.dump(state["replicated"], folder / f"replicated{index}")
     with pytest.raises(jaxcompat.PlacementError, match=r"tree\['blocks'\] spans several processes"):
         jaxcompat.to_host(state)
@@ -55,6 +58,11 @@ elif action == "restore":
     loaded = jaxcompat.load(own, on_missing="raise")
     assert (loaded.pop("mesh"), loaded.pop("writer")) == (mesh, index)
     testing.assert_same(loaded, state)
+    # This cut needs no block of another process.
+    blocks = {"rows": state["blocks"]}
+    testing.assert_same(jaxcompat.load(own, like=blocks), blocks)
+    with pytest.raises(jaxcompat.PlacementError, match="only the part"):
+        jaxcompat.load(own, like={"rows": state["replicated"]})
     with pytest.raises(jaxcompat.PlacementError, match="own file"):
         jaxcompat.load(other)
 else:

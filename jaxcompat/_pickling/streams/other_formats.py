@@ -12,7 +12,7 @@ _TORCH = "a torch file. Use torch.load, then jaxcompat.torch.from_torch"
 _FORMATS = {
     rb"(\xef\xbb\xbf)?version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to get the file",
     rb'.{4}\0{4}\{\s*["}]': "a safetensors file. Use safetensors.flax.load_file",
-    rb"\x93NUMPY": "a NumPy .npy file. Use numpy.load, or equinox.tree_deserialise_leaves if that wrote it",
+    rb"\x93NUMPY": "a NumPy .npy file. Use numpy.load, or for a model equinox.tree_deserialise_leaves",
     rb"PK\x03\x04.*/(data\.pkl|version|\.format_version)": _TORCH,
     # Before 1.6, torch wrote several pickles, of which the first is this number.
     rb"\x80.(\x95.{8})?\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19": _TORCH,

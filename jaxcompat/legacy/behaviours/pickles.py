@@ -9,6 +9,8 @@ import pickle
 import sys
 from typing import Any
 
+import jax
+
 from jaxcompat._base import events
 from jaxcompat._jax import context, dtypes, keys, pickled_names, structures
 from jaxcompat._patching.ledger import Patches
@@ -53,6 +55,9 @@ def _restore_structures(patches: Patches) -> None:
             _modules.extend(patches, module, {name: cls}.get)
             if isinstance(cls, enum.EnumMeta):
                 patches.set(cls, "__new__", staticmethod(_new_member))
+    scalars = {name: getattr(jax.numpy, name, None) for name in (*dtypes.STANDARD, "bool_", "bfloat16")}
+    for module in pickled_names.SCALAR_MODULES[1:]:
+        _modules.extend(patches, module, scalars.get)
     if structures.CAN_UNPICKLE_TREES:
         patches.wrap(structures.PyTreeDef, "__setstate__", _taking_old_trees)
     patches.set(structures.ShapeDtypeStruct, "__setstate__", structures.set_struct_state)
