@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import pickle
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -46,8 +48,13 @@ def deepcopy(bench: Bench, value: object) -> Figure:
 def repeated_copy(bench: Bench, value: object) -> Figure:
     # A tree that is copied often may earn a compiled program, which is made in the background.
     deadline = time.perf_counter() + bench.seconds
-    while time.perf_counter() < deadline:
+    for count in itertools.count():
+        if count >= 8 and time.perf_counter() > deadline:
+            break
         time_once(lambda: jaxcompat.copy(value))
+    for thread in threading.enumerate():
+        if thread.name == "jaxcompat-compile":
+            thread.join()
     return bench.speed(lambda: jaxcompat.copy(value), lambda: copy.deepcopy(value))
 
 

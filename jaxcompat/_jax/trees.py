@@ -34,19 +34,14 @@ class Level(NamedTuple):
 
 def level(node: object) -> Level | None:
     """None for a leaf."""
-    visits = iter([False])
-
-    def is_child(value: object) -> bool:  # the first value that JAX asks about is the node itself
-        return next(visits, True)
-
-    if _HAS_KEYS:
-        pairs, structure = _tree_util.tree_flatten_with_path(node, is_child)
-        steps, children = [_step(path[0]) for path, _ in pairs if path], [child for _, child in pairs]
-    else:
-        children, structure = _tree_util.tree_flatten(node, is_child)
-        steps = [Step("position", position) for position in range(len(children))]
+    visits = iter([False])  # the first value that JAX asks about is the node itself
+    children, structure = _tree_util.tree_flatten(node, lambda _: next(visits, True))
     if len(children) == 1 and _tree_util.treedef_is_leaf(structure):
         return None
+    steps = [Step("position", position) for position in range(len(children))]
+    if _HAS_KEYS and not any(child is node for child in children):
+        pairs, _ = _tree_util.tree_flatten_with_path(node, lambda value: value is not node)
+        steps = [_step(path[0]) for path, _ in pairs]
     if any(step.kind == "position" for step in steps):
         # A class may check its children in any way, and a marker may be nowhere to be found.
         with suppress(Exception):

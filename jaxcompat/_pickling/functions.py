@@ -27,7 +27,9 @@ def reduce_function(function: Any) -> Any:
     """NotImplemented for a function that has no name, or that pickle names well by itself."""
     kind = type(function)
     module, name = str(getattr(function, "__module__", "")), str(getattr(function, "__qualname__", ""))
-    is_jax = (module if kind is FunctionType else kind.__module__).partition(".")[0] in ("jax", "jaxlib")
+    # The class of an old jaxlib's jitted functions has no module.
+    home = module if kind is FunctionType else getattr(kind, "__module__", "jaxlib")
+    is_jax = home.partition(".")[0] in ("jax", "jaxlib")
     if kind is MethodType or not (is_jax or kind is FunctionType):
         return NotImplemented
     # JAX's private modules come and go, so a public name is preferred.

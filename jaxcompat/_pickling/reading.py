@@ -25,8 +25,12 @@ def read_trusted(source: Source, receiver: Receiver, stubs: bool = False) -> Any
     """Runs whatever the file names. With `stubs`, what cannot be imported becomes an inert record."""
     with _blaming_the_file(receiver):
         contents = unpack(source)
-        if not stubs and fast.can_read(contents):
-            return _read_fast(source, contents, receiver)
+        if not stubs and (frames := fast.frames_of(contents)) is not None:
+            start = contents.opcodes.tell()
+            try:
+                return _read_fast(source, contents, fast.FastReader(contents, frames, receiver), receiver)
+            except fast.NeedsPython:
+                contents.opcodes.seek(start)
         with _closing(Reader(contents, receiver, stubs)) as reader:
             result = reader.load()
             if reader.has_made_stubs:
@@ -48,11 +52,10 @@ def read_inert(source: Source, limited: bool = True) -> Inert:
             return Inert(reader.load(), reader.dropped_calls, reader.unknown_names())
 
 
-def _read_fast(source: Source, contents: Contents, receiver: Receiver) -> Any:
-    reader = fast.FastReader(contents, receiver)
+def _read_fast(source: Source, contents: Contents, reader: fast.FastReader, receiver: Receiver) -> Any:
     try:
         return reader.load()
-    except (PlacementError, Warning):
+    except (fast.NeedsPython, PlacementError, Warning):
         raise
     except Exception as error:
         if error is receiver.failure or _is_the_devices(error):

@@ -22,7 +22,8 @@ class Receiver:
 
     def __init__(self) -> None:
         # `dump` writes equal records once, so most arrays of a model find theirs here, by its id.
-        self._seen: dict[int, tuple[object, Record, int, Maker]] = {}
+        self._seen: dict[int, tuple[object, Record, list[int], Maker]] = {}
+        self._placements: dict[int, tuple[object, Placement]] = {}
         self._numbers = itertools.count()
         # An error of the caller's, which the reader must not blame on the file.
         self.failure: BaseException | None = None
@@ -31,14 +32,17 @@ class Receiver:
         """What a pickle's call of `jaxcompat._restore` stands for."""
         seen = self._seen.get(id(fields))
         if seen is None:
-            what, record = records.decode(fields)
+            what, record = records.decode(fields, self._placements)
             if what != "array":
                 return self.placed(what, record)
             found = _checked(record, token, payloads)
-            only_size = record.block_nbytes if len(record.offsets) == 1 else -1
-            seen = self._seen[id(fields)] = (fields, record, only_size, self.maker(record))
+            sizes = [record.block_nbytes] * len(record.offsets)
+            seen = self._seen[id(fields)] = (fields, record, sizes, self.maker(record))
             return seen[3](found)
-        if len(payloads) == 1 and type(payloads[0]) is bytes and len(payloads[0]) == seen[2]:
+        if len(payloads) == 1:
+            if type(payloads[0]) is bytes and [len(payloads[0])] == seen[2]:
+                return seen[3](payloads)
+        elif set(map(type, payloads)) == {bytes} and list(map(len, payloads)) == seen[2]:
             return seen[3](payloads)
         return seen[3](_checked(seen[1], token, payloads))
 

@@ -85,8 +85,14 @@ def _without_defaults(value: Any) -> dict[str, Any]:
     }
 
 
+@functools.lru_cache(maxsize=256)
+def _encoded_placement(placement: Placement) -> Fields:
+    """One object, so that a pickle holds it once and a reader checks it once."""
+    return _without_defaults(placement)
+
+
 def encode_placed(what: str, placement: Placement) -> Fields:
-    return {"version": 1, "type": what, "placement": _without_defaults(placement)}
+    return {"version": 1, "type": what, "placement": _encoded_placement(placement)}
 
 
 def encode(record: Record, numbered: bool = False) -> Fields:
@@ -123,7 +129,7 @@ def _tuple_of(check: Check) -> Check:
 
 
 def _shape(value: Any) -> bool:
-    return _counts(value) and len(value) <= _MAX_DIMENSIONS
+    return type(value) is tuple and len(value) <= _MAX_DIMENSIONS and all(map(_count, value))
 
 
 _counts, _axes = _tuple_of(_count), _tuple_of(_axis)
@@ -155,14 +161,17 @@ def _typed(kind: Any, fields: Any) -> Any:
     return kind(**fields)
 
 
-def decode(fields: Any) -> tuple[str, Any]:
-    """("array", a Record), or one of PLACED with a Placement."""
+def decode(fields: Any, placements: dict[int, tuple[object, Placement]]) -> tuple[str, Any]:
+    """("array", a Record), or one of PLACED with a Placement. `placements` has those of earlier records."""
     version = fields.get("version") if type(fields) is dict else None
     if type(version) is not int or version < 1:
         raise damaged("a record has no format version")
     if version > VERSION:
         raise newer_format(min(version, 2**60), VERSION)
-    what, placement = fields.get("type"), _typed(Placement, fields.get("placement"))
+    what, encoded = fields.get("type"), fields.get("placement")
+    if id(encoded) not in placements:
+        placements[id(encoded)] = encoded, _typed(Placement, encoded)
+    placement = placements[id(encoded)][1]
     if not _text(what) or what not in ("array", *PLACED):
         raise damaged("a record has an unknown type")
     _check_placement(what, placement)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Optional, Union
 
 from jaxcompat._arrays import blocks, narrowing
 from jaxcompat._arrays import devices as _devices
+from jaxcompat._arrays.blocks import Offset, Shape
 from jaxcompat._base import events, paths, tally
 from jaxcompat._base.callers import warn_user
 from jaxcompat._base.errors import PlacementError
@@ -21,8 +22,8 @@ from jaxcompat._pickling.errors import damaged, lacking
 from jaxcompat._pickling.placing import Home, OnMissing, Placer, only_a_part
 from jaxcompat._pickling.receiving import Maker, Receiver
 from jaxcompat._pickling.record import Record
-from jaxcompat._pickling.stored import Cast, Stored, viewer
-from jaxcompat._pickling.streams.payloads import Block, Payload
+from jaxcompat._pickling.stored import Box, Cast, Stored, viewer
+from jaxcompat._pickling.streams.payloads import SMALLEST, Block, Payload
 
 LOAD_TOKEN = tokens.EXACT
 # What `to=` takes.
@@ -184,11 +185,7 @@ def known_impl(name: str, shape: tuple[int, ...]) -> Any:
 
 
 def _maker(record: Record, builder: Builder, cast: Cast | None) -> Maker:
-    boxes = [blocks.bounds(index, record.shape) for index in builder.indices]
-    # pmap's buffers lack the mapped dimension.
-    index = (*(builder.indices[0] if boxes else ()), *[slice(None)] * len(record.shape))
-    shape = tuple(size for size, part in zip(boxes[0][1] if boxes else (), index) if isinstance(part, slice))
-    positions = {(offset, record.block_shape): position for position, offset in enumerate(record.offsets)}
+    boxes, shape, order = _cuts(builder, record.shape, record.block_shape, record.offsets)
 
     def recut(payloads: Sequence[Block]) -> Any:
         stored = Stored(record, payloads)
@@ -196,14 +193,18 @@ def _maker(record: Record, builder: Builder, cast: Cast | None) -> Maker:
             raise only_a_part(record)
         return _put(builder, [piece.reshape(shape) for piece in stored.cut(boxes, cast)], owned=True)
 
-    if cast or not boxes or not all(box in positions for box in boxes):
+    if cast or order is None:
         return recut
-    order, view = [positions[box] for box in boxes], viewer(record.dtype, shape)
-    is_single = len(order) == len(record.offsets) == 1
+    view, is_single = viewer(record.dtype, shape), len(order) == len(record.offsets) == 1
+    # Copying small shards costs as much as placing them. Python shares byte strings of one byte.
+    keeps_bytes = 1 < record.block_nbytes < SMALLEST and len(set(order)) == len(order)
 
     def make(payloads: Sequence[Block]) -> Any:
-        if is_single and type(payloads[0]) is bytes and not tally.counters:
-            return builder([view(payloads[0])], False)
+        if type(payloads[0]) is bytes and not tally.counters:
+            if is_single:
+                return builder([view(payloads[0])], False)
+            if keeps_bytes and set(map(type, payloads)) == {bytes}:
+                return builder([view(payloads[position]) for position in order], True)
         found = {position: payloads[position] for position in order}
         owned = all(isinstance(block, Payload) for block in found.values())
         pieces = {
@@ -212,6 +213,21 @@ def _maker(record: Record, builder: Builder, cast: Cast | None) -> Maker:
         return _put(builder, [pieces[position] for position in order], owned)
 
     return make
+
+
+@functools.lru_cache(maxsize=1024)
+def _cuts(
+    builder: Any, shape: Shape, block_shape: Shape, offsets: tuple[Offset, ...]
+) -> tuple[list[Box], Shape, list[int] | None]:
+    """The parts that a builder takes, the shape of one, and which block each is if all are saved blocks."""
+    boxes = [blocks.bounds(index, shape) for index in builder.indices]
+    if not boxes:
+        return boxes, (), None
+    # pmap's buffers lack the mapped dimension.
+    index = (*builder.indices[0], *[slice(None)] * len(shape))
+    piece_shape = tuple(size for size, part in zip(boxes[0][1], index) if isinstance(part, slice))
+    positions = {(offset, block_shape): position for position, offset in enumerate(offsets)}
+    return boxes, piece_shape, [positions[box] for box in boxes] if positions.keys() >= set(boxes) else None
 
 
 def _put(builder: Builder, pieces: list[HostArray], owned: bool) -> Any:

@@ -105,7 +105,7 @@ def name_of(function: object) -> str:
     if isinstance(function, (Name, Stub)):
         return repr(function)
     name = getattr(function, "__qualname__", type(function).__name__)
-    return f"{getattr(function, '__module__', type(function).__module__)}.{name}"
+    return f"{getattr(function, '__module__', None)}.{name}"
 
 
 def _attribute_dicts(state: object) -> list[dict[Any, Any]]:

@@ -135,7 +135,7 @@ class _Pickler(pickle.Pickler):
             # Old jaxlibs give their bfloat16 a name that cannot be imported.
             is_old = issubclass(value, np.generic) and value.__module__ not in ("numpy", "ml_dtypes")
             is_narrow = is_old and dtypes.is_narrow(value.__name__)
-            return functions.by_name("ml_dtypes", value.__name__) if is_narrow else NotImplemented
+            return functions.by_name("jax.numpy", value.__name__) if is_narrow else NotImplemented
         return functions.reduce_function(value) if callable(value) else NotImplemented
 
     def _is_key(self, value: object) -> bool:

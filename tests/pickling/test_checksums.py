@@ -7,13 +7,17 @@ import io
 import lzma
 import os
 import pickle
+import random
+import struct
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
 
 import jaxcompat
+from jaxcompat._pickling.streams.checksum import TILE, Checksum
 from jaxcompat.cli import main
 from tests.support import environment, on_cpu
 
@@ -53,6 +57,36 @@ def test_damage_in_an_array_that_is_read_in_steps(dtype):
     data[len(data) // 2] ^= 1
     with pytest.raises(pickle.UnpicklingError, match="checksum"):
         jaxcompat.loads(data, like=np.zeros(3 << 20, dtype))
+
+
+def checksum_of(*parts):
+    result = Checksum()
+    for part in parts:
+        result.add(part)
+    return result.value()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_checksum_is_as_documented_however_the_data_is_split(seed):
+    chance = random.Random(seed)
+    data = chance.randbytes(chance.choice([0, 1, 6]) * TILE + chance.randrange(TILE))
+    digest, whole = b"", len(data) // TILE * TILE
+    for start in range(0, whole, TILE):
+        rows = list(struct.iter_unpack("<509Q", data[start : start + TILE]))
+        digest += b"".join(struct.pack("<Q", sum(line) % 2**64) for line in (*zip(*rows), *rows))
+    cuts = [0, *sorted(chance.randrange(len(data)) for _ in range(3)), len(data)]
+    parts = [data[start:end] for start, end in zip(cuts, cuts[1:])]
+    assert checksum_of(data) == checksum_of(*parts) == zlib.crc32(digest + data[whole:])
+
+
+@pytest.mark.parametrize("values", [np.full(1 << 16, 2.0), np.full(1 << 16, -0.0), np.arange(1 << 16)])
+def test_pages_that_are_zeroed_or_change_places(values):
+    data = values.tobytes()
+    for pages in (1, 2, 4, 16, 64):
+        size = 4096 * pages
+        assert checksum_of(data[:size], bytes(size), data[2 * size :]) != checksum_of(data)
+        swapped = data[size : 2 * size] + data[:size] + data[2 * size :]
+        assert swapped == data or checksum_of(swapped) != checksum_of(data)
 
 
 def test_the_halves_of_two_files_do_not_pass_for_one():

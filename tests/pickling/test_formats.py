@@ -9,6 +9,7 @@ import pytest
 import jaxcompat
 from jaxcompat import testing
 from jaxcompat._jax import structures
+from jaxcompat._jax.probe import find
 from jaxcompat.cli import main
 from tests.programs import exchange, whole_state
 from tests.programs.write_stock_structures import MAKERS
@@ -50,6 +51,12 @@ def test_a_whole_state(version, name, route, tmp_path):
         testing.assert_same([found["tied"], found["small"]], [expected["tied"], expected["small"]])
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_array_of_several_tiles(version):
+    found = jaxcompat.load(DATA / f"format_{version}" / "whole" / "large.pkl.gz")
+    assert np.array_equal(found, np.tile(whole_state.GRID, (100, 1)))
+
+
 def under_the_drop_in(data):
     jaxcompat.legacy.install()
     return pickle.loads(data)
@@ -67,5 +74,7 @@ def test_structures_of_each_release(name, data, load):
         with pytest.raises(pickle.UnpicklingError, match=r"PyTreeDef.*Upgrade JAX"):
             jaxcompat.loads(data)
         return
+    if load is under_the_drop_in and b"registry" in data and not find("jax._src.tree_util:default_registry"):
+        pytest.skip("the drop-in reads older structures, and this one is newer")
     found, expected = load(data), MAKERS[name]()
     assert type(found) is type(expected) and found == expected and repr(found) == repr(expected)

@@ -350,8 +350,6 @@ def test_numpy_arrays_stay_as_they_were(load, size):
     frozen.flags.writeable = False
     arrays = [grid, frozen, grid.T, grid[:, ::2], grid.astype(">f4"), grid.astype("M8[s]"), grid.astype("U3")]
     arrays += [grid.astype(dtypes.by_name("bfloat16")), grid[:0], np.array(1.5)]
-    if load is pickle.loads and not hasattr(jax, "Array"):
-        jaxcompat.legacy.install()  # this JAX's bfloat16 has no name that pickle can import
     for found, array in zip(load(jaxcompat.dumps(arrays)), arrays):
         assert (found.dtype, found.shape, found.tobytes()) == (array.dtype, array.shape, array.tobytes())
         assert found.flags.writeable == array.flags.writeable and np.isfortran(found) == np.isfortran(array)

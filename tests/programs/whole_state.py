@@ -31,4 +31,5 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     jaxcompat.dump(state(), folder / "state.pkl")
     jaxcompat.dump(state(), folder / "state.pkl.gz")
+    jaxcompat.dump(jax.device_put(np.tile(GRID, (100, 1))), folder / "large.pkl.gz")
     jaxcompat.dump(state(), folder / "portable.pkl.gz", portable=True)

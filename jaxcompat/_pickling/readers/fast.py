@@ -31,42 +31,39 @@ _MOST_HELD_TWICE = 16 << 20
 _PRIMER = pickle.NONE + pickle.BINPERSID + pickle.MEMOIZE + pickle.STOP
 
 
-def can_read(contents: Contents) -> bool:
-    """Looks through the pickle's frames. It must be whole, and name nothing that C cannot finish in place."""
+class NeedsPython(Exception):
+    """The pickle names something that C cannot finish in place. None of its code has run yet."""
+
+
+def frames_of(contents: Contents) -> list[tuple[int, int]] | None:
+    """Where each frame starts, and its size. None unless the pickle is framed, whole and quick to seek in."""
     source, start = contents.opcodes, contents.opcodes.tell()
     if not source.has_random_access:
-        return False
+        return None
     try:
-        return _is_simple(source, holds_arrays=contents.payloads is None)
+        return _frames(source)
     except pickle.UnpicklingError:
-        return False
+        return None
     finally:
         source.seek(start)
 
 
-def _is_simple(source: Source, holds_arrays: bool) -> bool:
-    start = source.tell()
+def _frames(source: Source) -> list[tuple[int, int]] | None:
     if source.read(2) not in (pickle.PROTO + b"\4", pickle.PROTO + b"\5"):
-        return False
-    may_end = has_arrays = False
+        return None
+    frames, may_end = [], False
     while (opcode := source.read_up_to(1)) != pickle.STOP:
         if opcode in _LARGE_VALUES:
             size = int.from_bytes(source.read(_LARGE_VALUES[opcode]), "little")
             if opcode == pickle.FRAME:
-                frame = source.read(size)
-                if any(sign in frame for sign in pickled_names.SIGNS_OF_INTERNALS):
-                    return False
-                has_arrays = has_arrays or (holds_arrays and any(sign in frame for sign in _SIGNS_OF_ARRAYS))
-            else:
-                source.skip(size)
-            may_end = opcode == pickle.FRAME and frame.endswith(pickle.STOP)
+                frames.append((source.tell(), size))
+            source.skip(max(size - 1, 0))
+            may_end = source.read(min(size, 1)) == pickle.STOP and opcode == pickle.FRAME
         elif opcode in _SHORT_ARGUMENTS and opcode != pickle.PROTO and not may_end:
             source.read(_SHORT_ARGUMENTS[opcode])
         else:
-            return may_end and opcode in (b"", pickle.PROTO)
-        if has_arrays and source.tell() - start > _MOST_HELD_TWICE:
-            return False
-    return True
+            return frames if may_end and opcode in (b"", pickle.PROTO) else None
+    return frames
 
 
 class _Primed:
@@ -81,8 +78,11 @@ class _Primed:
 
 
 class FastReader(pickle.Unpickler):
-    def __init__(self, contents: Contents, receiver: Receiver) -> None:
-        self._payloads, self._receiver = contents.payloads, receiver
+    def __init__(self, contents: Contents, frames: list[tuple[int, int]], receiver: Receiver) -> None:
+        self._payloads, self._receiver, self._source = contents.payloads, receiver, contents.opcodes
+        self._unchecked_frames = frames
+        is_large = contents.payloads is None and self._source.remaining() > _MOST_HELD_TWICE
+        self._signs = (*pickled_names.SIGNS_OF_INTERNALS, *(_SIGNS_OF_ARRAYS if is_large else ()))
         super().__init__(_Primed(b"" if self._payloads is None else _PRIMER, contents.opcodes))
         self._classes: list[object] = []
         if self._payloads is not None:
@@ -94,7 +94,19 @@ class FastReader(pickle.Unpickler):
             raise pickle.UnpicklingError("The data refers to values that are stored outside it.")
         return payloads
 
+    def _check_frames(self) -> None:
+        position = self._source.tell()
+        for start, size in self._unchecked_frames:
+            self._source.seek(start)
+            if any(map(self._source.read(size).__contains__, self._signs)):
+                raise NeedsPython
+        self._unchecked_frames = []
+        self._source.seek(position)
+
     def find_class(self, module: str, name: str) -> Any:
+        # Plain data names nothing, and so never pays for this search.
+        if self._unchecked_frames:
+            self._check_frames()
         is_jax = module.partition(".")[0] == "jax"
         if is_jax and name in stock.ARRAY_FUNCTIONS:
             return functools.partial(stock.restore_array, self._receiver)

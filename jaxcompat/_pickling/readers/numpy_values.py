@@ -11,6 +11,7 @@ import re
 import sys
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxcompat._jax.types import DType, HostArray
@@ -31,6 +32,8 @@ OBJECT_OR_STRUCTURED = "an object or structured dtype"
 
 def dtype(code: Any, *flags: object, compound: bool = False) -> DType | Unfinished:
     """`numpy.dtype(code, ...)`. With the flags that NumPy adds, a state follows."""
+    if type(code) is type(jax.numpy.float32):
+        code = code.dtype.type
     if isinstance(code, type) and issubclass(code, np.generic) and not issubclass(code, np.flexible):
         known = np.dtype(code)
         return Unfinished(lambda state: known) if flags else known

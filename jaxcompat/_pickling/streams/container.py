@@ -150,5 +150,6 @@ def _read_pickle(source: Source, size: int, checksum: Checksum) -> Source:
     start = source.tell()
     for offset in range(0, size, STEP):
         checksum.add(source.read(min(STEP, size - offset)))
+        checksum.catch_up()
     source.seek(start)
     return source

@@ -12,13 +12,13 @@ _TORCH = "a torch file. Use torch.load, then jaxcompat.torch.from_torch"
 _FORMATS = {
     rb"(\xef\xbb\xbf)?version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to get the file",
     rb'.{4}\0{4}\{\s*["}]': "a safetensors file. Use safetensors.flax.load_file",
-    rb"\x93NUMPY": "a NumPy .npy file. Use numpy.load, or for a model equinox.tree_deserialise_leaves",
+    rb"\x93NUMPY": "a NumPy .npy file. Use numpy.load or equinox.tree_deserialise_leaves",
     rb"PK\x03\x04.*/(data\.pkl|version|\.format_version)": _TORCH,
     # Before 1.6, torch wrote several pickles, of which the first is this number.
     rb"\x80.(\x95.{8})?\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19": _TORCH,
     rb"PK\x03\x04.*\.npy": "a zip archive of NumPy arrays, as numpy.savez writes. Use numpy.load",
     rb"PK\x03\x04": "a zip archive, as numpy.savez and torch.save write. Use their own loader, or unzip it",
-    rb"([\x81-\x8f]|\xde..)[\xa1-\xbf\xd9]|[\xc7-\xc9]": "a msgpack file. Use flax.serialization.msgpack_restore",
+    rb"([\x81-\x8f]|\xde..)[\xa1-\xbf\xd9]|[\xc7-\xc9]": "msgpack data. Use flax.serialization or msgpack",
     rb"\x89HDF": "an HDF5 file. Use h5py",
     rb"\(\xb5/\xfd": "compressed with Zstandard. Run `zstd -d` on it first",
     rb"x[\x01^\x9c\xda]": "compressed with zlib, as joblib.dump writes. Use joblib.load, or zlib.decompress",

@@ -66,6 +66,7 @@ class Payload:
         for size in sizes:
             yield self._read_at(start, size, checksum) if whole is None else whole[start : start + size]
             start += size
+            checksum.catch_up()
         if whole is None:
             self._verify(checksum)
 

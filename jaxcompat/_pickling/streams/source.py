@@ -12,12 +12,12 @@ from typing import IO, Any, Protocol, Union
 
 import numpy as np
 
-from jaxcompat._jax.host_buffers import LARGE, aligned_empty
+from jaxcompat._jax.host_buffers import ALIGNMENT, LARGE, aligned_empty
 from jaxcompat._jax.types import HostArray
 from jaxcompat._pickling.errors import damaged, truncated
 from jaxcompat._pickling.streams import other_formats
 from jaxcompat._pickling.streams.adapters import Decompressed, Pipe, decompressor_for
-from jaxcompat._pickling.streams.checksum import Checksum
+from jaxcompat._pickling.streams.checksum import WORTH_A_THREAD, Checksum
 
 # Large data is read in steps of this size, so that one step is summed while the next is read.
 STEP = 4 << 20
@@ -49,6 +49,10 @@ class Source:
     @property
     def has_random_access(self) -> bool:
         return self._end is not None
+
+    def remaining(self) -> int:
+        """How many bytes are left, if there is random access."""
+        return (self._end or 0) - self.tell()
 
     def stored_size(self) -> int:
         """How much of the data has been read, in the bytes that it takes on disk."""
@@ -119,8 +123,9 @@ class Source:
         return buffer
 
     def fill(self, buffer: memoryview, checksum: Checksum | None = None) -> None:
-        for start in range(0, len(buffer), STEP):
-            rest = step = buffer[start : start + STEP]
+        size = WORTH_A_THREAD * min(len(buffer) // (4 * WORTH_A_THREAD) + 1, STEP // WORTH_A_THREAD)
+        for start in range(0, len(buffer), size):
+            rest = step = buffer[start : start + size]
             while rest:
                 rest = rest[self._read_some_into(rest) :]
             if checksum is not None:
@@ -147,7 +152,10 @@ class Source:
 
     def _allocate(self, size: int) -> HostArray:
         if self._check_size(size):
-            return aligned_empty((size,), "uint8")
+            buffer = aligned_empty((size + ALIGNMENT,), "uint8")
+            # AMD's processors copy at a third of their speed to a few bytes further on within a page.
+            is_slow = 0 < (buffer.ctypes.data - self._file.tell()) % mmap.PAGESIZE < ALIGNMENT
+            return buffer[ALIGNMENT:] if is_slow else buffer[:size]
         try:
             # These pages take no memory until data arrives to fill them.
             return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)

@@ -60,7 +60,7 @@ def holds_arrays(leaf: object) -> bool:
 def _children_of_data(value: object) -> Any:
     return (
         ()
-        if is_array(value) or type(value).__module__.startswith(("jax.", "jaxlib"))
+        if is_array(value) or getattr(type(value), "__module__", "jaxlib").startswith(("jax.", "jaxlib"))
         else paths.children(value)
     )
 
