@@ -26,8 +26,8 @@ KEY_MODULES = (
     ),
 )
 # Where classes were when old releases pickled them. jaxlib's are in no history of JAX's own source.
-TREE_MODULES = ("jaxlib.xla_extension.pytree", "jaxlib._jax.pytree", "jaxlib.xla_extension", "jaxlib._jax")
-STRUCT_MODULES = ("jax._src.api", "jax._src.core", "jax")
+TREE_MODULES = ("jaxlib.xla_extension.pytree", "jaxlib._jax.pytree")
+STRUCT_MODULES = ("jax._src.api",)
 SCALAR_MODULES = ("jax.numpy", "jax._src.numpy.lax_numpy", "jax._src.numpy.scalar_types")
 REGISTRY_MODULE = "jax._src.tree_util"
 # These were pybind11's enums, which pickle as an empty object and then a number.

@@ -66,8 +66,10 @@ def struct_fields(state: Any) -> dict[str, Any]:
 def set_struct_state(struct: Any, state: Any) -> None:
     """Fills a new ShapeDtypeStruct. Its private fields change with most releases."""
     fields = struct_fields(state)
-    if fields.keys() == set(getattr(ShapeDtypeStruct, "__slots__", ())) or hasattr(struct, "__dict__"):
-        for name, value in fields.items():
+    slots = {name for name in getattr(ShapeDtypeStruct, "__slots__", ()) if not name.startswith("__")}
+    if fields.keys() >= slots and (hasattr(struct, "__dict__") or fields.keys() == slots):
+        own = state[0] if type(state) is tuple else None  # a subclass may have attributes too
+        for name, value in {**(own or {}), **fields}.items():
             object.__setattr__(struct, name, value)
         return
     options = {

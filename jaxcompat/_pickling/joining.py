@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxcompat._base import paths
 from jaxcompat._base.errors import PlacementError
 from jaxcompat._pickling import reading
 from jaxcompat._pickling.readers.inert import Inert
@@ -103,7 +104,7 @@ def _global_arrays(contents: Inert) -> dict[str, Stored]:
 
 def _different(path: str, first: str, second: str, reason: str) -> PlacementError:
     return PlacementError(
-        f"{path} in {first} and in {second} are pieces of different arrays: {reason}. "
+        f"{path} in {first} and in {second} are pieces of different arrays: {paths.printable(reason)}. "
         "Give the files that the processes wrote for one checkpoint."
     )
 

@@ -185,7 +185,7 @@ def known_impl(name: str, shape: tuple[int, ...]) -> Any:
 
 
 def _maker(record: Record, builder: Builder, cast: Cast | None) -> Maker:
-    boxes, shape, order = _cuts(builder, record.shape, record.block_shape, record.offsets)
+    boxes, shape, order = _cached_cuts(builder, record.shape, record.block_shape, record.offsets)
 
     def recut(payloads: Sequence[Block]) -> Any:
         stored = Stored(record, payloads)
@@ -215,9 +215,8 @@ def _maker(record: Record, builder: Builder, cast: Cast | None) -> Maker:
     return make
 
 
-@functools.lru_cache(maxsize=1024)
 def _cuts(
-    builder: Any, shape: Shape, block_shape: Shape, offsets: tuple[Offset, ...]
+    builder: Builder, shape: Shape, block_shape: Shape, offsets: tuple[Offset, ...]
 ) -> tuple[list[Box], Shape, list[int] | None]:
     """The parts that a builder takes, the shape of one, and which block each is if all are saved blocks."""
     boxes = [blocks.bounds(index, shape) for index in builder.indices]
@@ -228,6 +227,9 @@ def _cuts(
     piece_shape = tuple(size for size, part in zip(boxes[0][1], index) if isinstance(part, slice))
     positions = {(offset, block_shape): position for position, offset in enumerate(offsets)}
     return boxes, piece_shape, [positions[box] for box in boxes] if positions.keys() >= set(boxes) else None
+
+
+_cached_cuts: Callable[..., tuple[list[Box], Shape, list[int] | None]] = functools.lru_cache(1024)(_cuts)
 
 
 def _put(builder: Builder, pieces: list[HostArray], owned: bool) -> Any:

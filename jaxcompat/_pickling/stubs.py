@@ -23,7 +23,7 @@ class Name:
         self.module, self.name = module, name
 
     def __call__(self, *arguments: Any, **keywords: Any) -> object:
-        raise TypeError(f"{self} was not imported. Load the file with allow=, or without on_unknown='stub'.")
+        raise _not_callable(self)
 
     def __repr__(self) -> str:
         return paths.printable(f"{self.module}.{self.name}")
@@ -82,6 +82,9 @@ class Stub:
         try:
             return member(self, name)
         except KeyError:
+            entries = {step.key: value for step, value in contents(self) if step.kind == "key"}
+            if entries and name in ("keys", "values", "items", "get"):
+                return getattr(entries, name)
             raise AttributeError(f"The stub of {self.stub_name} has no attribute {name!r}.") from None
 
     def __getitem__(self, key: Any) -> Any:
@@ -90,14 +93,24 @@ class Stub:
     def __iter__(self) -> Iterator[Any]:
         return (step.key if step.kind == "key" else value for step, value in _items(self))
 
+    def __len__(self) -> int:
+        return len(_items(self))
+
+    def __bool__(self) -> bool:
+        return True
+
     def __call__(self, *arguments: Any, **keywords: Any) -> object:
-        return Name.__call__(self, *arguments)  # type: ignore[arg-type]
+        raise _not_callable(self)
 
     def __lt__(self, other: Stub) -> bool:  # JAX sorts a dict's keys
         return self.stub_serial < other.stub_serial
 
     def __repr__(self) -> str:
         return f"<stub of {self.stub_name}>"
+
+
+def _not_callable(value: Name | Stub) -> TypeError:
+    return TypeError(f"{value} was not imported. Load the file with allow=, or without on_unknown='stub'.")
 
 
 def name_of(function: object) -> str:
@@ -144,11 +157,15 @@ def parts(stub: Stub) -> list[tuple[Step, Any]]:
 def contents(stub: Stub) -> list[tuple[Step, Any]]:
     """Like `parts`, but it sees through a class that only wraps a dict, as flax's FrozenDict does."""
     found = parts(stub)
-    if len(found) == 1 and isinstance(found[0][1], dict):
-        (step, inner), is_call = found[0], stub.stub_keywords is None
-        if (is_call and step.kind == "index") or _is_private(step):
-            return [(Step("key", key), value) for key, value in inner.items()]
-    return found
+    inner = _wrapped(stub, found)
+    return found if inner is None else [(Step("key", key), value) for key, value in inner.items()]
+
+
+def _wrapped(stub: Stub, found: list[tuple[Step, Any]]) -> dict[Any, Any] | None:
+    if len(found) != 1 or not isinstance(found[0][1], dict):
+        return None
+    step, is_call = found[0][0], stub.stub_keywords is None
+    return found[0][1] if (is_call and step.kind == "index") or _is_private(step) else None
 
 
 def _is_private(step: Step) -> bool:
@@ -170,10 +187,12 @@ def members(stub: Stub) -> dict[Any, Any]:
 
 
 def member(stub: Stub, key: object) -> Any:
-    found = members(stub)
-    if type(key) is int and key < 0 and key not in found:
+    found = parts(stub)
+    if (inner := _wrapped(stub, found)) is not None and key in inner:
+        return inner[key]
+    if type(key) is int and key < 0 and not stub.stub_entries:
         key += len(stub.stub_args) + len(stub.stub_items)
-    return found[key]
+    return members(stub)[key]
 
 
 def _items(stub: Stub) -> list[tuple[Step, Any]]:

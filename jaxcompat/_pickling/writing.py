@@ -47,13 +47,20 @@ def write(sink: Sink, value: object, is_portable: bool, root: object) -> None:
     try:
         with context.explicit_get():
             pickler.container.dump(pickler, value)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
+    except (OSError, MemoryError, RecursionError):
+        raise
+    except Exception as error:
         if error is pickler.failure or pickler.last is None:
             raise
-        raise Unpicklable(
+        message = (
             f"{pickler.path(pickler.last)} cannot be pickled ({summary(error)}). Leave it out, or pass "
             "leaves_only=True to save only arrays, numbers and text, and load those with like=."
-        ) from error
+        )
+        if isinstance(error, Unpicklable.__bases__):
+            raise Unpicklable(message) from error
+        # A class's own error keeps its type. Python 3.11 and later print the note.
+        error.__notes__ = [*getattr(error, "__notes__", ()), message]
+        raise
 
 
 def rewrite(sink: Sink, contents: inert.Inert, is_portable: bool) -> None:

@@ -3,6 +3,7 @@
 import collections
 import copy
 import enum
+import functools
 import pickle
 import sys
 import threading
@@ -80,6 +81,10 @@ class TestAllow:
         assert [type(value) for value in found.values()] == allow[:4] and found["model"].colour is Colour.RED
         assert found["model"].layers[0].parent is found["model"] and found["table"]["w"][0, 0] == 3
 
+    def test_a_container_that_only_an_allowed_object_holds(self):
+        data = pickle.dumps(functools.partial(max, collections.deque([1, 2])))
+        assert jaxcompat.loads(data, weights_only=True, allow=[functools.partial, max])() == 2
+
     def test_the_refusal_names_the_class_and_both_remedies(self):
         with pytest.raises(pickle.UnpicklingError, match=r"test_classes\.Pair.*allow=.*on_unknown='stub'"):
             jaxcompat.loads(pickle.dumps([Model(), Pair(1, 2)]), weights_only=True, allow=[Model])
@@ -112,6 +117,22 @@ class TestStubs:
             4,
         ]
         assert list(found["frozen"]) == ["w"] and not hasattr(model, "other")
+
+    def test_a_mapping_reads_as_one(self):
+        frozen = stubbed(Frozen({"a": 1, "b": 2}))
+        assert dict(frozen) == dict(frozen.items()) == {"a": 1, "b": 2} and len(frozen) == 2
+
+    def test_byte_strings_beside_arrays_stay_byte_strings(self):
+        raw = bytes(range(256)) * 8
+        one, two, others = stubbed(
+            [
+                np.array([raw], object),
+                np.array([raw + b"a", raw + b"b"], object),
+                [np.ndarray, 1, 2, raw + b"c"],
+            ],
+            4,
+        )
+        assert (one[0], two[1], others[3]) == (raw, raw + b"b", raw + b"c")
 
     def test_slots(self):
         slotted = Slotted()

@@ -74,6 +74,7 @@ PAST_LIMITS = {
     "deep lists": b"]" * 50_000 + b"a" * 49_999,
     "deep lists, filled from the top": b"]q\0" + (FIRST + b"]q\0a0") * 50_000,
     "deep deques": DEQUE + FIRST,
+    "deep deques that are dropped": DEQUE + b"N",
     "lists that double": b"]" + KEEP + (b"(" + FIRST * 2 + b"l" + KEEP) * 60 + FIRST,
     "copies of one list": LONG_LIST + b"(" + call("builtins.list", FIRST) * 50_000 + b"l",
     "copies of one string": value(bytes(1 << 20))
@@ -107,7 +108,6 @@ def test_files_past_the_limits_are_refused_within_a_cap_on_memory_and_time(tmp_p
     files["compressed opcodes"] = gzip.compress(whole(b"N0" * 20_000_000 + b"N"), 9)
     zeros = bz2.compress(bytes(8 << 20)) * 512
     files["compressed zeros"] = bz2.compress(whole(pickle.BINBYTES8 + struct.pack("<Q", 4 << 30))) + zeros
-    files["deques that are dropped"] = whole(DEQUE + b"N")
     (tmp_path / "files").write_bytes(pickle.dumps(files))
     code = """
         import pickle, resource, sys, time, jaxcompat
@@ -117,7 +117,7 @@ def test_files_past_the_limits_are_refused_within_a_cap_on_memory_and_time(tmp_p
         resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
         for name, data in pickle.load(open(sys.argv[1], "rb")).items():
             try:
-                print(name, ":", jaxcompat.loads(data, weights_only=True) is None)
+                jaxcompat.loads(data, weights_only=True)
             except pickle.UnpicklingError as error:
                 print(name, ":", "past a limit" in str(error))
     """

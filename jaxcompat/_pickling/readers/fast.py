@@ -10,7 +10,8 @@ from typing import Any
 
 from jaxcompat._jax import pickled_names
 from jaxcompat._pickling.readers import lookup, stock
-from jaxcompat._pickling.readers.reader import is_standard, own_stand_in
+from jaxcompat._pickling.readers.reader import is_standard
+from jaxcompat._pickling.readers.spellings import own_stand_in
 from jaxcompat._pickling.receiving import Receiver
 from jaxcompat._pickling.streams.container import Contents
 from jaxcompat._pickling.streams.source import Source

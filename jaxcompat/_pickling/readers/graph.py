@@ -23,7 +23,6 @@ class Extent(NamedTuple):
     size: int
     # How many containers of the kinds in FREED_BY_RECURSION contain themselves.
     self_containing: int
-    reached: Container[int]
 
 
 def survey(roots: list[Any], instances: Container[int] = ()) -> Extent:
@@ -57,7 +56,7 @@ def survey(roots: list[Any], instances: Container[int] = ()) -> Extent:
             elif isinstance(node, FREED_BY_RECURSION):
                 self_containing.add(id(node))
         total_depth, total_size = max(total_depth, stack[0][2]), total_size + stack[0][3]
-    return Extent(total_depth, total_size, len(self_containing), found)
+    return Extent(total_depth, total_size, len(self_containing))
 
 
 def _parts(node: Any, instances: Container[int], roots: list[Any]) -> Collection[Any]:

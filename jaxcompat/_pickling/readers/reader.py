@@ -6,12 +6,9 @@ old release built in two steps.
 
 from __future__ import annotations
 
-import copyreg
 import enum
 import importlib
-import io
 import pickle
-import struct
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -21,129 +18,47 @@ from jaxcompat._base.errors import PlacementError
 from jaxcompat._jax import dtypes, pickled_names, structures
 from jaxcompat._pickling.errors import class_failed, damaged, lacking, refusal
 from jaxcompat._pickling.readers import lookup, stock
+from jaxcompat._pickling.readers.machine import Dispatch, Machine
+from jaxcompat._pickling.readers.spellings import Spelling, own_stand_in
 from jaxcompat._pickling.readers.stand_ins import NotPlain, StandIn, TakesArrayData, Unfinished
 from jaxcompat._pickling.receiving import Receiver
 from jaxcompat._pickling.streams.container import Contents
-from jaxcompat._pickling.streams.payloads import SMALLEST, Payload
+from jaxcompat._pickling.streams.payloads import Payload
 from jaxcompat._pickling.stubs import Name, Stub, name_of
 
-_Base: Any = pickle._Unpickler
 _PYTHON_2: Any = importlib.import_module("_compat_pickle")
-_MEMOIZE, _BINGET = pickle.MEMOIZE[0], pickle.BINGET[0]
-_SHORT_TEXT, _SMALL_INT = pickle.SHORT_BINUNICODE[0], pickle.BININT1[0]
-_FRAME, _STOP = pickle.FRAME[0], pickle.STOP[0]
 _LONGEST_NAME = 1000
-OPCODES_BETWEEN_CHECKS = 4096
 # These already name their cause, or have one outside the file.
 NOT_THE_FILES_FAULT = (pickle.UnpicklingError, PlacementError, MemoryError, OSError, Warning)
-Dispatch = dict[int, Callable[[Any], None]]
 
 
-def _byte_string(layout: str, kind: type[bytes | bytearray]) -> Callable[[Any], None]:
-    """The handler for an opcode that is followed by a length and that many bytes."""
-    header = struct.Struct(layout)
-
-    def handle(self: Reader) -> None:
-        (size,) = header.unpack(self.read(header.size))
-        if size >= SMALLEST and self.is_at_array_data():
-            self.append(self.read_payload(size, kind is bytearray))
-        else:
-            self.append(kind(self.read_exactly(size)))
-
-    return handle
-
-
-class Reader(_Base):  # type: ignore[misc]
+class Reader(Machine):
     """With `stubs`, what cannot be imported becomes a Name or a Stub."""
 
-    dispatch: ClassVar[Dispatch] = dict(_Base.dispatch)
-    # Whether array data stays in the file until something asks for it.
-    is_lazy = False
+    dispatch: ClassVar[Dispatch] = dict(Machine.dispatch)
 
     def __init__(self, contents: Contents, receiver: Receiver, stubs: bool = False) -> None:
-        # NumPy's arrays need this encoding for what Python 2 wrote.
-        super().__init__(io.BytesIO(), encoding="latin1")
-        self._source, self.receiver, self.stubs = contents.opcodes, receiver, stubs
-        if contents.payloads is not None:
-            self.memo[0] = contents.payloads
-        self._frame: io.BytesIO | None = None
-        self._frame_start = self._unfinished = self.proto = 0
+        super().__init__(contents)
+        self.receiver, self.stubs = receiver, stubs
         self._found: dict[tuple[str, str], Any] = {}
-        self.metastack: list[list[Any]] = []
-        self.stack: list[Any] = []
-        self.append = self.stack.append
         # Calls that were not made, and whose result the pickle dropped.
         self.dropped_calls: list[Stub] = []
         self.has_made_stubs = False
 
-    def load(self) -> Any:
-        read, memo, dispatch = self._enter(None), self.memo, self.dispatch
-        while True:
-            self.note_progress()
-            for _ in range(OPCODES_BETWEEN_CHECKS):
-                byte = read(1)
-                if not byte:
-                    read = self._enter(None)
-                    continue
-                # The commonest opcodes are inline: calls would be most of a tree's load time.
-                code = byte[0]
-                if code == _MEMOIZE:
-                    memo[len(memo)] = self.stack[-1]
-                elif code == _BINGET:
-                    self.append(memo[read(1)[0]])
-                elif code == _SHORT_TEXT:
-                    self.append(str(self.read_exactly(read(1)[0]), "utf-8", "surrogatepass"))
-                elif code == _SMALL_INT:
-                    self.append(read(1)[0])
-                elif code == _FRAME:
-                    size = int.from_bytes(read(8), "little")
-                    self._frame_start = self._source.tell()
-                    read = self._enter(io.BytesIO(self._source.read(size)))
-                elif code == _STOP:
-                    if self._unfinished or self.metastack:
-                        raise damaged("it ends with an object half made")
-                    return self.stack.pop()
-                elif code in dispatch:
-                    dispatch[code](self)
-                else:
-                    raise refusal(
-                        f"The data is not a pickle, or is damaged: {byte!r} is no pickle opcode. jaxcompat "
-                        "reads what pickle and jaxcompat.dump write, plain or under gzip, bzip2 or xz."
-                    )
-
-    def note_progress(self) -> None:
-        """Called before every OPCODES_BETWEEN_CHECKS opcodes."""
-
-    # Bytes
-
-    def _enter(self, frame: io.BytesIO | None) -> Callable[[int], bytes]:
-        self._frame = frame
-        self.read, self.readline = (frame or self._source).read, (frame or self._source).readline
-        return self.read
-
-    def read_exactly(self, size: int) -> bytes:
-        data = self.read(size)
-        if len(data) != size:
-            raise damaged("a value runs past its frame")
-        return data
-
     def is_at_array_data(self) -> bool:
-        """Whether the next value is an argument of an array's function, or is in the state of an array."""
-        waiting = [marked[-1] for marked in self.metastack[-2:] if marked] + self.stack[-3:-2]
-        return any(self.takes_array_data(value) for value in waiting)
-
-    def takes_array_data(self, value: object) -> bool:
-        return isinstance(value, TakesArrayData) or (isinstance(value, Unfinished) and value.takes_array_data)
-
-    def read_payload(self, size: int, writable: bool) -> Payload:
-        defer = self.is_lazy and self._source.defers
-        if self._frame is None:
-            return Payload.next_in(self._source, size, writable, defer)
-        payload = Payload(self._source, self._frame_start + self._frame.tell(), size, writable)
-        data = self.read_exactly(size)
-        if not defer:
-            payload.hold(data)
-        return payload
+        stack = self.stack
+        outer, waiting = ([None, None, *(marked[-1] if marked else None for marked in self.metastack[-2:])])[
+            -2:
+        ]
+        if len(stack) == 4 and isinstance(stack[2], np.dtype):
+            # NumPy's state is a version, a shape, a dtype, an order and then the data.
+            return isinstance(outer, TakesArrayData) or (
+                isinstance(waiting, Unfinished) and waiting.takes_array_data
+            )
+        if isinstance(waiting, TakesArrayData):
+            return not stack or waiting.name == "_restore"
+        # A call with three arguments has no mark.
+        return len(stack) >= 3 and isinstance(stack[-3], TakesArrayData) and stack[-3].name == "_restore"
 
     # Names
 
@@ -198,7 +113,7 @@ class Reader(_Base):  # type: ignore[misc]
         """`function(*arguments)`, or with keywords `function.__new__(function, *arguments, **keywords)`."""
         if type(arguments) is not tuple:
             raise damaged("the arguments of a call are not a tuple")
-        if isinstance(function, _Spelling):
+        if isinstance(function, Spelling):
             function, arguments, keywords = function.make(*arguments)
         try:
             result = self.call(function, arguments, keywords)
@@ -219,7 +134,7 @@ class Reader(_Base):  # type: ignore[misc]
 
         result = Unfinished(finish, inner.takes_array_data)
         result.memo_key = len(self.memo)
-        self._unfinished += 1
+        self.unfinished += 1
         return result
 
     def call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
@@ -288,7 +203,7 @@ class Reader(_Base):  # type: ignore[misc]
         state, target = self.stack.pop(), self.stack[-1]
         if isinstance(target, Unfinished):
             result = self.stack[-1] = target.finish(state)
-            self._unfinished -= 1
+            self.unfinished -= 1
             # It was memoized right after it was made. Python 2 counted from 1.
             for key in (target.memo_key, target.memo_key + 1):
                 if self.memo.get(key) is target:
@@ -362,41 +277,6 @@ class Reader(_Base):  # type: ignore[misc]
     dispatch[pickle.SETITEM[0]] = load_setitem
     dispatch[pickle.SETITEMS[0]] = load_setitems
     dispatch[pickle.POP[0]] = load_pop
-    dispatch[pickle.SHORT_BINBYTES[0]] = _byte_string("<B", bytes)
-    dispatch[pickle.BINBYTES[0]] = _byte_string("<I", bytes)
-    dispatch[pickle.BINBYTES8[0]] = _byte_string("<Q", bytes)
-    dispatch[pickle.BYTEARRAY8[0]] = _byte_string("<Q", bytearray)
-
-
-class _Spelling(StandIn):
-    """A function of copyreg that only says another call: it gives that call's function and arguments."""
-
-    __slots__ = ()
-
-
-def _reconstructor(cls: Any, base: Any, state: Any) -> Any:
-    if isinstance(cls, (Name, Stub)) or not isinstance(base, type):
-        if base is dict or base is list:
-            return cls, (state,), None
-        return cls, () if state is None else state if base is tuple else (state,), {}
-    return copyreg._reconstructor, (cls, base, state), None  # type: ignore[attr-defined]
-
-
-def own_stand_in(module: str, name: str, receiver: Receiver, find: Callable[[str, str], Any]) -> Any:
-    """What every reader has in place of the names that say how to read. None for any other name."""
-    if (module, name) == ("jaxcompat", "_restore"):
-        return TakesArrayData(module, name, receiver.restore)
-    if (module, name) == ("pkgutil", "resolve_name"):
-        return StandIn(module, name, lambda text: find(*text.split(":", 1)))
-    if (module, name) == ("copyreg", "_reconstructor"):
-        return _Spelling(module, name, _reconstructor)
-    if (module, name) == ("copyreg", "__newobj__"):
-        return _Spelling(module, name, lambda cls, *arguments: (cls, arguments, {}))
-    if (module, name) == ("copyreg", "__newobj_ex__"):
-        return _Spelling(module, name, lambda cls, arguments, keywords: (cls, (*arguments,), {**keywords}))
-    if name == "NumpyArrayWrapper" and "joblib" in module:
-        raise refusal("The data is not a plain pickle. It seems to be a joblib file. Use joblib.load.")
-    return None
 
 
 def is_standard(owner: object) -> bool:

@@ -20,8 +20,9 @@ from jaxcompat._jax import era, pickled_names, structures
 from jaxcompat._pickling.errors import damaged, refusal
 from jaxcompat._pickling.readers import graph, lookup, numpy_values, stock
 from jaxcompat._pickling.readers.limits import Limits
+from jaxcompat._pickling.readers.machine import OPCODES_BETWEEN_CHECKS, Dispatch
 from jaxcompat._pickling.readers.plain_values import PlainValues
-from jaxcompat._pickling.readers.reader import OPCODES_BETWEEN_CHECKS, Dispatch, Reader
+from jaxcompat._pickling.readers.reader import Reader
 from jaxcompat._pickling.readers.stand_ins import NotPlain, StandIn
 from jaxcompat._pickling.receiving import Receiver
 from jaxcompat._pickling.streams.container import Contents
@@ -50,27 +51,27 @@ class SafeReader(Reader):
         self._allowed = {id(allowed): allowed for allowed in allow}
         # By id, the instances of allowed classes that the file made.
         self._instances: dict[int, object] = {}
-        # Freeing a long chain of these would overflow the stack, so those that are left over are emptied.
+        # Freeing a long chain of these would overflow the stack, so a load that fails empties them.
         self._fragile: list[Any] = []
 
     def load(self) -> Any:
-        reached: Any = ()
         try:
             result = super().load()
-            extent = graph.survey([result, *self.dropped_calls], self._instances)
+            extent = graph.survey([*self._fragile, *self.dropped_calls, result], self._instances)
             self._limits.check_result(extent, is_handed_out=not self.is_lazy)
-            reached = extent.reached
             return result
-        finally:
+        except BaseException:
             for container in self._fragile:
-                if id(container) not in reached:
-                    container.fill(None) if isinstance(container, np.ndarray) else container.clear()
+                container.fill(None) if isinstance(container, np.ndarray) else container.clear()
+            raise
 
     def note_progress(self) -> None:
         self._limits.count_opcodes(OPCODES_BETWEEN_CHECKS)
 
-    def takes_array_data(self, value: object) -> bool:
-        return value is np.ndarray or super().takes_array_data(value)
+    def is_at_array_data(self) -> bool:
+        function, shape, dtype = [None, None, None, *self.stack[-3:]][-3:]
+        is_portable = function is np.ndarray and type(shape) is tuple and type(dtype) is str
+        return is_portable or super().is_at_array_data()
 
     # Names
 

@@ -53,8 +53,9 @@ def plain_key(key: object) -> object:
 
 
 def holds_arrays(leaf: object) -> bool:
-    """Whether an object that is no container of a tree has arrays inside. A function's are its own affair."""
-    return any(is_array(value) and np.ndim(value) for _, value in paths.walk(leaf, "", _children_of_data))  # type: ignore[arg-type]
+    """Whether an object that is no container of a tree has arrays inside."""
+    found = (value for _, value in paths.walk(leaf, "", _children_of_data))
+    return any(is_array(value) and not isinstance(value, np.generic) for value in found)
 
 
 def _children_of_data(value: object) -> Any:
