@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # One array, as the JSON output has it.
 Entry = dict[str, Any]
 _MOST_DEVICES_NAMED = 4
+# A repeat costs a file two bytes, and the listing a whole row.
+_MOST_REPEATS = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,11 +59,12 @@ def _arrays(contents: Inert) -> list[Entry]:
 
     from jaxcompat._pickling.stored import Stored, StoredNumPy
 
-    entries = []
+    entries: list[Entry] = []
     first: dict[int, Entry] = {}
     for path, node in contents.walk():
         if id(node) in first:
-            entries.append({**first[id(node)], "path": path, "same_as": first[id(node)]["path"]})
+            if len(entries) - len(first) < _MOST_REPEATS:
+                entries.append({**first[id(node)], "path": path, "same_as": first[id(node)]["path"]})
         elif isinstance(node, (Stored, StoredNumPy, np.ndarray)):
             entry = _jax_entry(node.record) if isinstance(node, Stored) else _numpy_entry(node)
             entries.append(first.setdefault(id(node), {"path": path, **entry}))
