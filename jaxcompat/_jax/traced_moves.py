@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, cast
 
 import jax
-import numpy as np
 from jax.interpreters import ad, batching
 
 from jaxcompat._base.errors import PlacementError
@@ -40,16 +39,12 @@ def move(value: Array, sharding: Sharding, eager: Eager, commit: bool = True) ->
     # Within one program's devices XLA can reshard, and JAX itself refuses other devices.
     # The primitive then moves nothing, and is there to send a cotangent home.
     value = bind(sharding=None)
-    array, target = context.concrete_value(value), sharding
-    if array is None:
-        # jit reuses a trace under any mesh of the same shape, so the set mesh must not name its devices.
-        target = _without_devices(sharding)
-        value = jax.device_put(value, sharding) if target is sharding else value
-    elif np.ndim(array) > np.ndim(value) and _cuts_by_spec(sharding):
-        # Under vmap, device_put would apply the spec to the batch's dimension too.
-        value = jax.device_put(value, _replicated(sharding))
-    else:
+    if context.concrete_value(value) is not None:
         return cast(Array, jax.device_put(value, sharding))
+    # jit reuses a trace under any mesh of the same shape, so the mesh that is set must not name its devices.
+    target = _without_devices(sharding)
+    if target is sharding:
+        value = jax.device_put(value, sharding)
     # Under jit, device_put alone may leave the choice of sharding to XLA.
     is_auto = all(kind.name == "Auto" for kind in _axis_types(sharding))
     return cast(Array, (jax.lax.with_sharding_constraint if is_auto else _reshard)(value, target))
@@ -62,14 +57,6 @@ def _without_devices(sharding: Sharding) -> Sharding:
     if mesh is not None and isinstance(sharding, named) and sharding == named(mesh, sharding.spec):
         return named(mesh.abstract_mesh, sharding.spec)
     return sharding
-
-
-def _cuts_by_spec(sharding: Sharding) -> bool:
-    return isinstance(sharding, jax.sharding.NamedSharding) and not sharding.is_fully_replicated
-
-
-def _replicated(sharding: Any) -> Sharding:
-    return jax.sharding.NamedSharding(sharding.mesh, jax.sharding.PartitionSpec())
 
 
 def _home(value: Array) -> _Home | None:

@@ -1,7 +1,5 @@
 """to_host, to_device, cpu and cuda."""
 
-import contextlib
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -195,14 +193,12 @@ class TestTraced:
         assert trip(x) == 12 and devices_of(trip(x)) == {home}
 
     @needs_shardings
-    @pytest.mark.parametrize("explicit", [False, True][: 1 + samples.HAS_EXPLICIT_AXES])
-    @pytest.mark.parametrize("transform", [lambda function: function, jax.jit], ids=["eager", "jit"])
-    def test_under_vmap_a_spec_is_for_one_sample(self, explicit, transform):
-        wanted = sharded(explicit=explicit).sharding
-        batch = sharded(GRID[:3], (), explicit=explicit)
-        with context.set_mesh(wanted.mesh) if explicit else contextlib.nullcontext():
-            result = transform(jax.vmap(lambda row: jaxcompat.to_device(row, wanted)))(batch)
-        assert result.sharding.shard_shape(result.shape) == (3, 1) and np.array_equal(result, GRID[:3])
+    def test_under_vmap_alone_a_sharding_means_what_it_does_to_device_put(self):
+        ours, stock = (
+            jax.vmap(lambda row, move=move: move(row, sharded().sharding))(on_cpu())
+            for move in (jaxcompat.to_device, jax.device_put)
+        )
+        testing.assert_same(ours, stock)
 
     def test_gradients_from_several_devices_meet_at_an_uncommitted_input(self):
         def loss(x):
