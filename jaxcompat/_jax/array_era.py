@@ -85,22 +85,18 @@ def move(arrays: list[Array], sharding: types.Sharding) -> list[Array]:
         ]
         # JAX cannot change the kind of memory and the devices in one step.
         arrays = [
-            jax.device_put(array, _in_default_memory(array.sharding))
+            jax.device_put(array, shardings.in_default_memory(array.sharding))
             if shardings.special_memory(array.sharding)
             else array
             for array in arrays
         ]
         if shardings.special_memory(sharding):
-            arrays = jax.device_put(arrays, _in_default_memory(sharding))
+            arrays = jax.device_put(arrays, shardings.in_default_memory(sharding))
         moved = jax.device_put(arrays, sharding)
         # Early versions commit an array that is already on the device only if they are given the device.
         return [
             array if is_committed(array) else jax.device_put(array, *sharding.device_set) for array in moved
         ]
-
-
-def _in_default_memory(sharding: Any) -> Any:
-    return sharding.with_memory_kind(shardings.default_memory(next(iter(sharding.addressable_devices))))
 
 
 def is_unreduced(array: Array) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -108,6 +108,12 @@ class Builder:
                 fast_paths.LOG.info("Arrays of shape %s are built by a slower route: %s", self._shape, error)
                 self._put = None
         memory = shardings.special_memory(self._sharding)
+        if memory and self._weak_type:
+            # Making an array weak takes a computation, which some kinds of memory do not allow.
+            usual = shardings.in_default_memory(self._sharding)
+            array = builder(self._shape, pieces[0].dtype, True, usual, self._committed)(pieces)
+            with slow_paths.neutral_context(array.dtype):
+                return cast(Array, jax.device_put(array, self._sharding))
         targets = [shardings.single(device, memory) for device in self._devices]
         return slow_paths.build(
             self._shape, self._weak_type, self._sharding, targets, self._committed, pieces

@@ -52,6 +52,10 @@ def special_memory(sharding: Sharding) -> str | None:
     return None if device is None or kind == default_memory(device) else kind
 
 
+def in_default_memory(sharding: Any) -> Any:
+    return sharding.with_memory_kind(default_memory(next(iter(sharding.addressable_devices))))
+
+
 def is_unreduced(sharding: Sharding) -> bool:
     return bool(getattr(getattr(sharding, "spec", None), "unreduced", None))
 
