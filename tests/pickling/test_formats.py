@@ -62,6 +62,13 @@ def under_the_drop_in(data):
     return pickle.loads(data)
 
 
+def can_pickle(value):
+    try:
+        return bool(pickle.dumps(value))
+    except TypeError:
+        return False
+
+
 def safely(data):
     allow = [jax.lax.Precision, jax.lax.GatherScatterMode, jax.lax.RandomAlgorithm, jax.nn.gelu]
     return jaxcompat.loads(data, weights_only=True, allow=allow)
@@ -76,5 +83,7 @@ def test_structures_of_each_release(name, data, load):
         return
     if load is under_the_drop_in and b"registry" in data and not find("jax._src.tree_util:default_registry"):
         pytest.skip("the drop-in reads older structures, and this one is newer")
+    if load is under_the_drop_in and name == "algorithm" and not can_pickle(MAKERS[name]()):
+        pytest.skip("this JAX cannot pickle or unpickle the enum")
     found, expected = load(data), MAKERS[name]()
     assert type(found) is type(expected) and found == expected and repr(found) == repr(expected)

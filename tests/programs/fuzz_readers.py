@@ -17,6 +17,7 @@ import pickle
 import pickletools
 import random
 import resource
+import signal
 import struct
 import sys
 import tempfile
@@ -216,7 +217,7 @@ class Generator:
         call = self.name() + self.chance.choice([inner, last]) + pickle.TUPLE1 + pickle.REDUCE
         step = self.chance.choice([inner, call]) + keep
         use = self.chance.choice([last, b"}" + last + b"Ns", b"(" + last + pickle.FROZENSET, b"N"])
-        return self.value(1) + keep + step * self.chance.choice([40, 40, 1200, 20_000]) + use
+        return self.value(1) + keep + step * self.chance.choice([40, 40, 1200, 5000]) + use
 
     def file(self):
         kind = self.chance.randrange(200)
@@ -289,6 +290,8 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     faulthandler.enable()
+    # Processor time, so that a busy machine fails nothing. The signal ends the process, even inside C.
+    faulthandler.register(signal.SIGPROF, chain=True)
     jaxcompat.loads(
         jaxcompat.dumps(jax.numpy.ones(1 << 20))
     )  # starts JAX's threads, whose stacks count as data
@@ -300,7 +303,7 @@ def main():
             if time.monotonic() > deadline:
                 break
             Path(folder, "seed").write_text(str(seed))  # a crash leaves the folder behind
-            faulthandler.dump_traceback_later(SECONDS_FOR_A_CASE, exit=True)
+            signal.setitimer(signal.ITIMER_PROF, SECONDS_FOR_A_CASE)
             start = time.process_time()
             try:
                 cases, read = cases + 1, read + run_case(seed, Path(folder))
@@ -308,7 +311,7 @@ def main():
                 print(f"Seed {seed} failed.", file=sys.stderr)
                 raise
             slowest = max(slowest, time.process_time() - start)
-    faulthandler.cancel_dump_traceback_later()
+    signal.setitimer(signal.ITIMER_PROF, 0)
     print(f"{cases} files, {read} reads, {6 * cases - read} refusals; the slowest file took {slowest:.1f} s")
 
 

@@ -6,7 +6,6 @@ old release built in two steps.
 
 from __future__ import annotations
 
-import enum
 import importlib
 import pickle
 from collections.abc import Callable
@@ -178,7 +177,8 @@ class Reader(Machine):
             return Unfinished(self.finish_tree)
         if cls is structures.ShapeDtypeStruct:
             return Unfinished(self.finish_struct)
-        return Unfinished(cls) if isinstance(cls, enum.EnumMeta) else None
+        is_enum = hasattr(cls, "__members__") and getattr(cls, "__name__", "") in pickled_names.OLD_ENUMS
+        return Unfinished(cls) if is_enum else None
 
     def finish_tree(self, state: Any) -> object:
         if not structures.CAN_UNPICKLE_TREES:
