@@ -7,10 +7,16 @@ are in rewrites.py, under the same keys.
 from __future__ import annotations
 
 import functools
+import re
 from typing import NamedTuple
 
-from jaxcompat._history import catalogue, replacements
+from jaxcompat._history import catalogue, renames, replacements
 from jaxcompat._history.catalogue import Entry
+
+# logaddexp is a ufunc now, and would stop being one if it were wrapped.
+_USER_FACING = re.compile(
+    r"jax\.(\w+\(|numpy\.(?!logaddexp)|scipy|lax|nn|random|image|ops|tree|experimental\.(pjit|checkify|multihost_utils\.process))"
+)
 
 
 class Addition(NamedTuple):
@@ -48,6 +54,13 @@ def is_restored(entry: Entry) -> bool:
     """Whether it works under `jaxcompat.auto`. A module does if any of its names do."""
     if entry.kind == "option":
         return entry.name in replacements.SETTLED_OPTIONS
+    if entry.kind == "keyword":
+        # Where an internal function's parameter has a new name, it often has a new meaning too.
+        return (
+            entry.name in replacements.RESTORED
+            or entry.name in renames.KEYWORDS
+            or bool(entry.moved_to and _USER_FACING.match(entry.name))
+        )
     if (addition := find(entry)) is not None and addition.implementation is not None:
         return True
     if entry.is_module and entry.moved_to is None:

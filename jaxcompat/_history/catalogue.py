@@ -6,7 +6,7 @@ The catalogue lists every public name, and the private names that the newest JAX
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from jaxcompat._history import outside_source, renames, tables, versions
@@ -58,7 +58,8 @@ def _name(name: str, kind: str, spans: str, successor: str = "", today: str = ""
     return Entry(name, kind, _spans(spans), successor or None, today or None)
 
 
-def _listed(name: str) -> Entry | None:
+def listed(name: str) -> Entry | None:
+    """Like `lookup`, but without the renames that are kept by hand."""
     rows = [outside_source.NAMES[name]] if name in outside_source.NAMES else tables.rows("names", f"{name}\t")
     return _name(*rows[0]) if rows else None
 
@@ -66,7 +67,7 @@ def _listed(name: str) -> Entry | None:
 def lineage(name: str) -> list[str]:
     """The name, and each name that the same thing has had since."""
     names = [name]
-    while (entry := _listed(names[-1])) and entry.successor and entry.successor not in names:
+    while (entry := listed(names[-1])) and entry.successor and entry.successor not in names:
         names.append(entry.successor)
     return names
 
@@ -80,7 +81,7 @@ def _renames() -> dict[str, str]:
 
 def is_lost(name: str) -> bool:
     """Whether the newest JAX has nothing that the comparison of releases could match with the name."""
-    entry = _listed(name)
+    entry = listed(name)
     return entry is not None and entry.removed is not None and entry.moved_to is None
 
 
@@ -92,7 +93,7 @@ def _keyword(function: str, keyword: str, spans: str, today: str = "") -> Entry:
 @functools.lru_cache(maxsize=4096)
 def lookup(name: str) -> Entry | None:
     """A module or a name. An attribute of arrays is spelt "jax.Array.to_py"."""
-    entry = _listed(name)
+    entry = listed(name)
     if entry is None or entry.removed is None:
         return entry
     today = _renames().get(name) or _renames().get(lineage(name)[-1])
@@ -111,10 +112,12 @@ def keywords(function: str) -> dict[str, Entry]:
     return {row[1]: _keyword(*row) for row in rows if row[0] == function}
 
 
-def removed_keywords(version: Version) -> Iterator[tuple[str, str, Entry]]:
-    """Each function, keyword and entry that `version` has lost."""
+def removed_keywords(version: Version, adapted: Container[str]) -> Iterator[tuple[str, str, Entry]]:
+    """Each function, keyword and entry that `version` has lost, if it is respelt or in `adapted`."""
     for row in (*tables.rows("keywords"), *outside_source.KEYWORDS):
-        if not row[2].endswith("-") and (entry := _keyword(*row)).removed_by(version):
+        name = "" if row[2].endswith("-") else f"{row[0]}({row[1]}=)"
+        is_wanted = name and (len(row) > 3 or name in renames.KEYWORDS or name in adapted)
+        if is_wanted and (entry := _keyword(*row)).removed_by(version):
             yield row[0], row[1], entry
 
 

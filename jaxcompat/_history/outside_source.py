@@ -1,4 +1,4 @@
-"""Facts that no comparison of JAX's Python source shows: jaxlib's names, and attributes of arrays.
+"""Facts that no comparison of JAX's Python source shows: jaxlib's names, and attributes of classes.
 
 The rows have the columns of generated/names.tsv. Few of jaxlib's old releases can still be had, so its
 versions are those in which JAX itself stopped using a name, or in which the name was first seen to be gone.
@@ -20,6 +20,8 @@ _ROWS = [
     *_rows(_EXTENSIONS, "DeviceArray DeviceArrayBase Buffer PyLocalBuffer", "class", "0.2.8-0.4.9"),
     *_rows(_CLIENTS, "DeviceArrayBase Buffer", "class", "0.2.8-0.4.9"),
     *_rows(_EXTENSIONS, "CpuDevice GpuDevice TpuDevice", "class", "0.2.8-0.3.15", "jax.Device"),
+    *_rows(_EXTENSIONS, "CompiledFunction", "class", "0.2.8-0.4.9", "jaxlib._jax.PjitFunction"),
+    *_rows(_EXTENSIONS[:1], "PmapFunction", "class", "0.2.8-0.6.1"),
     *_rows(_EXTENSIONS[:1], "ArrayImpl", "class", "0.3.19-0.6.1"),
     *_rows(_EXTENSIONS[:1], "Device", "class", "0.2.8-0.6.1", "jax.Device"),
     *_rows(_EXTENSIONS[:1], "PyTreeDef", "class", "0.2.8-0.6.1", "jax.tree_util.PyTreeDef"),
@@ -33,17 +35,27 @@ _ROWS = [
     *_rows(_ARRAY, "device", "function", "0.2.8-0.4.27"),
     *_rows(_ARRAY, "device_buffer device_buffers", "value", "0.2.8-0.4.27"),
     *_rows(_ARRAY, "unsafe_raw_array", "function", "0.2.22-0.4.24"),
+    *_rows(("jax.core.Trace",), "level", "value", "0.2.8-0.4.36"),
+    *_rows(("jax.core.Primitive",), "map_primitive", "value", "0.2.8-0.9.2"),
+    *_rows(("jax.core.ShapedArray", "jax.ShapeDtypeStruct"), "named_shape", "value", "0.2.10-0.4.31"),
+    *_rows(("jaxlib.xla_client.Client",), "get_default_device_assignment", "function", "0.2.8-0.4.14"),
     *_rows(("jax.prng",), "PRNGKeyArray", "class", "0.2.20-0.4.24"),
     *_rows(("jax.config",), "FLAGS", "value", "0.2.8-0.4.25"),
 ]
 NAMES = {row[0]: row for row in _ROWS}
+
+# One module of jaxlib was reached under several names, and its members are listed under any of them.
+OTHER_NAMES = {
+    **dict.fromkeys(("jaxlib._jax", *_EXTENSIONS), _EXTENSIONS),
+    **dict.fromkeys(_CLIENTS, _CLIENTS),
+}
 
 # Keywords that stayed in the signature, or in **kwargs, only to be refused. Columns of keywords.tsv.
 KEYWORDS = [
     *([f"jax.{function}", "concrete", "0.2.8-0.3.17"] for function in ("checkpoint", "remat")),
     *([f"jax.numpy.{function}", "kind", "0.2.8-0.4.28"] for function in ("sort", "argsort")),
     *([f"jax.nn.{function}", "initial", "0.2.25-0.4.36"] for function in ("softmax", "log_softmax")),
-    ["jax.pure_callback", "vectorized", "0.3.17-0.6.0"],
+    ["jax.pure_callback", "vectorized", "0.4.2-0.6.0"],
     ["jax.ffi.ffi_call", "vectorized", "0.5.0-0.6.0"],
 ]
 

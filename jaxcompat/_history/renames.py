@@ -8,12 +8,13 @@ NAMES = {
     "jax.tree_multimap": "jax.tree_util.tree_map",
     "jax.tree_util.tree_multimap": "jax.tree_util.tree_map",
     "jax.tree_util.AttributeKeyPathEntry": "jax.tree_util.GetAttrKey",
-    "jax.ops.index": "jax.numpy.index_exp",
+    "jax.ops.index": "jax.numpy.s_",
     "jax.numpy.trapz": "jax.numpy.trapezoid",
     "jax.numpy.fix": "jax.numpy.trunc",
     "jax.lax.zeros_like_array": "jax.numpy.zeros_like",
     "jax.scipy.linalg.tril": "jax.numpy.tril",
     "jax.scipy.linalg.triu": "jax.numpy.triu",
+    "jax.linear_util.wrap_init": "jax.extend.linear_util.wrap_init",
     "jax.random.KeyArray": "jax.Array",
     "jax.core.checking_leaks": "jax.checking_leaks",
     "jax.core.UnshapedArray": "jax.core.ShapedArray",
@@ -44,6 +45,11 @@ NAMES = {
 
 # Here the new keyword came some releases before the old one went. Digits are a position.
 KEYWORDS = {
+    "jax.extend.core.ClosedJaxpr(jaxpr=)": "constvars",
+    "jax.jit(fun=)": "0",
+    "jax.jit(in_axis_resources=)": "in_shardings",
+    "jax.jit(out_axis_resources=)": "out_shardings",
+    "jax.scipy.linalg.polar(maxiter=)": "max_iterations",
     "jax.numpy.clip(a=)": "0",
     "jax.numpy.clip(a_min=)": "min",
     "jax.numpy.clip(a_max=)": "max",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 
 def _each(modules: str, names: str, advice: str, implementation: str) -> dict[str, tuple[str, str]]:
     """In `advice` and `implementation`, {} stands for the name."""
@@ -53,6 +55,7 @@ RESTORED: dict[str, tuple[str, str]] = {
         "jax.Array",
         "array.DeviceArray",
     ),
+    **_each(_EXTENSIONS, "PmapFunction", "callable(f)", "api.{}"),
     **_each(_CLIENTS, "DeviceArrayBase Buffer", "jax.Array", "array.DeviceArray"),
     **_each("jax.lib.xla_client", "ArrayImpl", "jax.Array", "array.DeviceArray"),
     **_each(
@@ -80,8 +83,11 @@ RESTORED: dict[str, tuple[str, str]] = {
         "api.{}",
     ),
     **_keyword("jax.checkpoint jax.remat", "concrete", "static_argnums=", "concrete"),
+    **_keyword("jax.experimental.shard_map.shard_map", "auto", "axis_names= of jax.shard_map", "unset"),
     **_keyword("jax.pmap", "global_arg_shapes", "no such argument", "unset"),
-    **_keyword("jax.make_jaxpr jax.experimental.pjit.pjit", "abstracted_axes", "no such argument", "unset"),
+    **_keyword(
+        "jax.jit jax.make_jaxpr jax.experimental.pjit.pjit", "abstracted_axes", "no such argument", "unset"
+    ),
     **_keyword("jax.ShapeDtypeStruct jax.core.ShapedArray", "named_shape", "no such argument", "unset"),
     **_keyword("jax.ffi.ffi_call jax.pure_callback", "vectorized", "vmap_method=", "vectorized"),
     **_keyword(
@@ -117,7 +123,6 @@ RESTORED: dict[str, tuple[str, str]] = {
     **_each("jax.util", "split_dict split_merge as_hashable_function", "a helper of your own", "util.{}"),
     # jax.config
     **_each("jax.config", "FLAGS", "jax.config", "config.{}"),
-    **_each("jax.config", "x64_enabled", "jax.config.jax_enable_x64", "config.{}"),
     **_each("jax.config", "enable_omnistaging", "no call: it is always on", "config.{}"),
     **_each(
         "jax.config",
@@ -152,7 +157,7 @@ RESTORED: dict[str, tuple[str, str]] = {
     **_each("jax.core", "ConcreteArray", "jax.extend.core.is_concrete", "core.{}"),
     **_each(
         "jax.core",
-        "thread_local_state cur_sublevel find_top_trace",
+        "thread_local_state cur_sublevel",
         "jax.extend.core.get_opaque_trace_state",
         "core.{}",
     ),
@@ -169,6 +174,10 @@ RESTORED: dict[str, tuple[str, str]] = {
     **_each("jax.core", "non_negative_dim", "jax.core.max_dim(d, 0)", "core.{}"),
     **_each("jax.core", "symbolic_equal_shape", "==", "core.{}"),
     **_each("jax.core", "Shape", "Sequence[int]", "core.{}"),
+    **_each("jax.core.Trace", "level", "jax.extend.core.get_opaque_trace_state", "core.{}"),
+    **_each("jax.core.Primitive", "map_primitive", "False", "core.{}"),
+    **_each("jax.core.ShapedArray jax.ShapeDtypeStruct", "named_shape", "an empty dict", "core.{}"),
+    **_each("jaxlib.xla_client.Client", "get_default_device_assignment", "jax.devices()", "xla_bridge.{}"),
     # jax.interpreters
     **_each(
         "jax.interpreters.xla",
@@ -207,34 +216,36 @@ GONE = {
     **dict.fromkeys(("jax.lax.infeed", "jax.lax.outfeed"), "jax.experimental.io_callback"),
 }
 
-# Removed options, and the value that JAX now always behaves as. None means that any value may be set: the
-# option chose between implementations that give the same results.
-SETTLED_OPTIONS: dict[str, object] = {
-    "jax_omnistaging": True,
-    "jax_dynamic_shapes": False,
-    "jax_host_callback_ad_transforms": False,
-    "jax_parallel_functions_output_gda": False,
-    "jax_pmap_no_rank_reduction": True,
-    **dict.fromkeys(
-        (
-            "jax_array",
-            "jax_coordination_service",
-            "jax_cpu_backend_variant",
-            "jax_data_dependent_tracing_fallback",
-            "jax_eager_pmap",
-            "jax_enable_memories",
-            "jax_enable_mlir",
-            "jax_experimental_name_stack",
-            "jax_experimental_subjaxpr_lowering_cache",
-            "jax_host_callback_inline",
-            "jax_host_callback_legacy",
-            "jax_host_callback_max_queue_byte_size",
-            "jax_host_callback_outfeed",
-            "jax_jit_pjit_api_merge",
-            "jax_new_checkpoint",
-            "jax_pmap_shmap_merge",
-            "jax_remat_opt_barrier",
-            "jax_spmd_mode",
-        )
+
+class Settled(NamedTuple):
+    # The value that JAX now always behaves as.
+    value: object
+    # False if the option only chose between implementations, so that any value may be set.
+    changes_results: bool = False
+
+
+def _settled(names: str, value: object, changes_results: bool = False) -> dict[str, Settled]:
+    return {f"jax_{name}": Settled(value, changes_results) for name in names.split()}
+
+
+SETTLED_OPTIONS = {
+    **_settled("omnistaging pmap_no_rank_reduction", True, changes_results=True),
+    **_settled(
+        "dynamic_shapes host_callback_ad_transforms parallel_functions_output_gda",
+        False,
+        changes_results=True,
     ),
+    **_settled(
+        "array coordination_service eager_pmap enable_memories enable_mlir experimental_name_stack", True
+    ),
+    **_settled(
+        "experimental_subjaxpr_lowering_cache jit_pjit_api_merge new_checkpoint pmap_shmap_merge", True
+    ),
+    **_settled(
+        "data_dependent_tracing_fallback host_callback_inline host_callback_legacy host_callback_outfeed",
+        False,
+    ),
+    **_settled("remat_opt_barrier", True),
+    **_settled("cpu_backend_variant", "tfrt"),
+    **_settled("spmd_mode", "allow_all"),
 }

@@ -29,7 +29,7 @@ def find_present(name: str) -> object | None:
     owner = find_present(owner_name) if owner_name else None
     if owner_name and not isinstance(owner, ModuleType):
         return None if owner is None else getattr(owner, member, None)
-    if owner is not None:
+    if isinstance(owner, ModuleType):
         if member in vars(owner) and not is_stand_in(vars(owner)[member]):
             found: object = vars(owner)[member]
             return found

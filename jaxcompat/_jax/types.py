@@ -8,11 +8,12 @@ if TYPE_CHECKING:
     import numpy as np
     from jax import Array, Device
     from jax.sharding import Mesh, PartitionSpec, Sharding
+    from jax.typing import ArrayLike
 
     DType = np.dtype[Any]
     HostArray = np.ndarray[Any, DType]
 else:
-    Array = Device = Mesh = PartitionSpec = Sharding = DType = HostArray = Any
+    Array = ArrayLike = Device = Mesh = PartitionSpec = Sharding = DType = HostArray = Any
 
 Shape = tuple[int, ...]
 # Which part of an array a shard holds. Only pmap's shards have integers here.
@@ -22,6 +23,7 @@ Place = Union[str, Device, Sharding, PartitionSpec]
 
 __all__ = [
     "Array",
+    "ArrayLike",
     "DType",
     "Device",
     "HostArray",

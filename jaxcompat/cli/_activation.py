@@ -16,7 +16,7 @@ from jaxcompat._patching import import_hook
 
 def activate(settings: dict[str, Any]) -> None:
     install()
-    legacy.install(settings["host_copies"])
+    legacy.install(settings["host_copies"], settings["as_of"])
     if settings["trace"]:
         tracing.start(settings["trace"])
     if settings["transfers"]:

@@ -12,7 +12,14 @@ from jaxcompat._base import trace_file
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = (
-        "%(prog)s [--host-copies PACKAGE]... [--trace FILE] [--transfers] (script.py | -m module) [args]"
+        "%(prog)s [--as-of VERSION_OR_DATE] [--host-copies PACKAGE]... [--trace FILE] [--transfers] "
+        "(script.py | -m module) [args]"
+    )
+    parser.add_argument(
+        "--as-of",
+        default=os.environ.get("JAXCOMPAT_AS_OF") or None,
+        metavar="VERSION_OR_DATE",
+        help="give the results of this JAX, such as 0.3.17 or 2022-08 (default: JAXCOMPAT_AS_OF)",
     )
     parser.add_argument(
         "--host-copies",
@@ -39,7 +46,7 @@ def execute(arguments: argparse.Namespace) -> int:
     program = ["-m", *arguments.module, *script] if arguments.module else script
     if not program:
         raise ValueError("Name a script, or a module with -m.")
-    with legacy.install(arguments.host_copies):  # raises for a bad package name
+    with legacy.install(arguments.host_copies, arguments.as_of):  # raises for a bad name or release
         pass
     trace = arguments.trace and os.path.abspath(arguments.trace)
     if trace:
@@ -50,12 +57,15 @@ def execute(arguments: argparse.Namespace) -> int:
     settings = {
         "prefix": sys.prefix,
         "host_copies": arguments.host_copies,
+        "as_of": arguments.as_of,
         "trace": trace,
         "transfers": arguments.transfers,
     }
     folders = [os.path.join(os.path.dirname(__file__), "_startup"), os.environ.get("PYTHONPATH")]
     environment = {
         **os.environ,
+        # A program that imports jaxcompat.auto itself must not add another release.
+        "JAXCOMPAT_AS_OF": arguments.as_of or "",
         "JAXCOMPAT_RUN": json.dumps(settings),
         "PYTHONPATH": os.pathsep.join(filter(None, folders)),
     }

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import importlib.util
 import sys
-from collections.abc import Callable
-from importlib.machinery import ModuleSpec
-from types import ModuleType
-from typing import Any
+from collections.abc import Callable, Sequence
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import FrameType, ModuleType
 
+from jaxcompat._base.callers import package_of
+from jaxcompat._jax.moved import StandIn
 from jaxcompat._patching.ledger import MISSING, Patches
 
-# Returns None for a name that it does not have.
-Supply = Callable[[str], Any]
+# Returns None for a name that it does not have, or NONE for a name whose value is None.
+Supply = Callable[[str], object]
+NONE = object()
 
 
 def exists(module: str) -> bool:
@@ -24,23 +27,121 @@ def exists(module: str) -> bool:
 
 def extend(patches: Patches, module: str, supply: Supply) -> None:
     """`supply` is asked for a name only after the module's own `__getattr__` has refused it."""
+    if not exists(module):
+        stand_in = StandIn(module, "Restored by jaxcompat.")
+        stand_in.__spec__ = ModuleSpec(module, None)
+        patches.add_item(sys.modules, module, stand_in)
+        for watch in _watchers:
+            watch(stand_in)
+    patches.after_import(module, lambda: add_supply(patches, sys.modules[module], supply))
 
-    def wrap(inner: Any) -> Any:
-        def __getattr__(name: str) -> Any:
-            try:
-                if inner is MISSING:
-                    raise AttributeError(f"module {module!r} has no attribute {name!r}")
-                return inner(name)
-            except AttributeError:
-                value = supply(name)
-                if value is None:
-                    raise
-                return value
+
+def add_supply(patches: Patches, module: ModuleType, supply: Supply, first: bool = False) -> None:
+    """With `first`, `supply` is asked before the module's own `__getattr__`."""
+
+    def wrap(inner: Supply) -> Supply:
+        def __getattr__(name: str) -> object:
+            value = supply(name) if first else None
+            if value is None:
+                try:
+                    if inner is MISSING:
+                        raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+                    return inner(name)
+                except AttributeError:
+                    value = None if first else supply(name)
+                    if value is None:
+                        raise
+            return None if value is NONE else value
 
         return __getattr__
 
-    if not exists(module):
-        stand_in = ModuleType(module, "Restored by jaxcompat.")
-        stand_in.__spec__ = ModuleSpec(module, None)
-        patches.add_item(sys.modules, module, stand_in)
-    patches.after_import(module, lambda: patches.wrap(sys.modules[module], "__getattr__", wrap))
+    patches.wrap(module, "__getattr__", wrap)
+
+
+def asker() -> tuple[FrameType, bool]:
+    """The frame that wants a module or its attribute, and whether it is about to ask a second time.
+
+    `from package import name` asks twice, first from inside importlib.
+    """
+    frame, will_ask_again = sys._getframe(2), False
+    while frame.f_back is not None and _passes_on(frame):
+        will_ask_again |= frame.f_code.co_name == "_handle_fromlist"
+        frame = frame.f_back
+    return frame, will_ask_again
+
+
+def _passes_on(frame: FrameType) -> bool:
+    is_our_hook = package_of(frame) == "jaxcompat" and frame.f_code.co_name in ("__getattr__", "find_spec")
+    return is_our_hook or package_of(frame) in _IMPORTING
+
+
+_IMPORTING = ("importlib", "_frozen_importlib", "_frozen_importlib_external", "pkgutil")
+_watchers: list[Callable[[ModuleType], None]] = []
+
+
+def _is_in_jax(name: str) -> bool:
+    return name.partition(".")[0] in ("jax", "jaxlib")
+
+
+class _Finder(Loader):
+    """Sees each module of JAX as it is imported, and makes those that are gone."""
+
+    def __init__(self, watch: Callable[[ModuleType], None], is_wanted: Callable[[str], bool]) -> None:
+        self._watch, self._is_wanted = watch, is_wanted
+        self.made: list[StandIn] = []
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if not _is_in_jax(name):
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec is None:
+            return ModuleSpec(name, self, is_package=True) if self._is_wanted(name) else None
+        if type(spec.loader) is SourceFileLoader and spec.origin:
+            spec.loader = _WatchingLoader(name, spec.origin, self)
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        self.made.append(StandIn(spec.name, "Restored by jaxcompat."))
+        return self.made[-1]
+
+    def exec_module(self, module: ModuleType) -> None:
+        if self in sys.meta_path:
+            self._watch(module)
+
+    def remove(self) -> None:
+        sys.meta_path.remove(self)
+        _watchers.remove(self._watch)
+        for module in self.made:
+            parent, _, name = module.__name__.rpartition(".")
+            for holder, key in (
+                (sys.modules, module.__name__),
+                (vars(sys.modules.get(parent, module)), name),
+            ):
+                if holder.get(key) is module:
+                    del holder[key]
+
+
+class _WatchingLoader(SourceFileLoader):
+    def __init__(self, name: str, path: str, finder: _Finder) -> None:
+        super().__init__(name, path)
+        self._finder = finder
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        self._finder.exec_module(module)
+
+
+def watch_jax(
+    patches: Patches, watch: Callable[[ModuleType], None], is_wanted: Callable[[str], bool]
+) -> None:
+    """Call `watch` with every module of JAX, now or when it is imported.
+
+    A module that does not exist is made if `is_wanted` says so.
+    """
+    for name, module in list(sys.modules.items()):
+        if _is_in_jax(name) and isinstance(module, ModuleType) and module.__name__ == name:
+            watch(module)
+    finder = _Finder(watch, is_wanted)
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
+    _watchers.append(watch)
+    patches.on_stop(finder.remove)

@@ -57,14 +57,16 @@ class History:
         present = set()
         for name in api.names:
             if is_public(name) and name in self.offered:
-                signature, known = api.definition(name), self._keywords_of[name]
-                for keyword in signature.get("keywords", ()):
-                    known.add(keyword)
-                    self._keyword_places[name, keyword] = signature["positional"]
-                # Where the source does not tell, as with **kwargs, a keyword is taken to go on working.
-                present.update(
-                    (name, word) for word in (known if signature.get("open", True) else signature["keywords"])
+                signature = api.definition(name)
+                keywords = set(signature.get("keywords", ()))
+                self._keyword_places.update(
+                    ((name, keyword), signature["positional"]) for keyword in keywords
                 )
+                # Where the source does not tell, as with **kwargs, a keyword is taken to go on working.
+                if signature.get("open", True):
+                    keywords |= self._keywords_of[name]
+                self._keywords_of[name] = keywords
+                present.update((name, keyword) for keyword in keywords)
         return present
 
     def _follow_moves(self, old, new):

@@ -131,8 +131,13 @@ class _Reader:
                 self._assign(part, parts[position] if len(parts) == len(target.elts) else None)
         elif _dotted(target) == "_deprecations" and isinstance(value, ast.Dict):
             self._deprecations(value)
-        elif isinstance(target, ast.Name):
+        elif isinstance(target, ast.Name) and not self._decorates(target.id, value):
             self.names[target.id] = self._binding(value)
+
+    def _decorates(self, name, value):
+        """`f = wrap(f)` leaves `f` what it was, as a decorator does."""
+        is_function = self.names.get(name, {}).get("kind") == "function"
+        return is_function and isinstance(value, ast.Call) and name in map(_dotted, value.args[:1])
 
     def _deprecations(self, table):
         """JAX serves these through `__getattr__`. None marks a name that only raises."""

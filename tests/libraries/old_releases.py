@@ -1,121 +1,82 @@
-"""A small job for a library of 2021-22: old_releases.py NAME [TEXT].
+"""Run a user's job on each unedited old release in releases.tsv, with this interpreter's JAX.
 
-With TEXT the job is known to need something out of scope, and must fail with an error that says TEXT.
+The interpreter needs requirements.txt, and `uv` installs each release on first use. The column `result` has
+the numbers that the job printed on the JAX of its time, and `--as-of` must give those.
 """
 
+import argparse
+import csv
+import math
+import os
+import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
-import jax
-import jax.numpy as jnp
-import numpy as np
-
-X = np.linspace(-1, 1, 32, dtype="float32").reshape(16, 2)
-Y = X @ np.array([2, -1], "float32")
-
-
-def loss(weights):
-    return jnp.mean((X @ weights - Y) ** 2)
+HERE = Path(__file__).parent.resolve()
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "old-jax-releases")
+OFFLINE = {"JAX_PLATFORMS": "cpu", "MPLBACKEND": "agg", "HF_HUB_OFFLINE": "1", "NO_GCE_CHECK": "true"}
+# Each fails with an error that says this. docs/legacy.md gives the reasons.
+KNOWN_FAILURES = {}
 
 
-def optax_job():
-    import chex
-    import optax
-
-    optimizer, weights = optax.adam(0.1), jnp.zeros(2)
-    state = optimizer.init(weights)
-    for _ in range(200):
-        updates, state = optimizer.update(jax.grad(loss)(weights), state)
-        weights = optax.apply_updates(weights, updates)
-    chex.assert_tree_all_finite(weights)
-    return loss(weights)
+def installed(pin):
+    folder = CACHE / sys.implementation.cache_tag / pin.replace("==", "-")
+    if not folder.exists():
+        with tempfile.NamedTemporaryFile("w") as constraints:
+            print("setuptools<70", file=constraints, flush=True)
+            options = ["--no-deps", "--target", f"{folder}.new", "--build-constraints", constraints.name]
+            subprocess.run(["uv", "pip", "install", "-q", "-p", sys.executable, *options, pin], check=True)
+        os.rename(f"{folder}.new", folder)
+    return str(folder)
 
 
-def jraph_job():
-    import jraph
-
-    graph = jraph.GraphsTuple(X, None, np.arange(16), np.arange(16), None, np.array([16]), np.array([16]))
-    batch = jraph.pad_with_graphs(jraph.batch([graph, graph]), 40, 40, 3)
-
-    def error(weights):
-        network = jraph.GraphConvolution(lambda nodes: nodes @ weights, symmetric_normalization=False)
-        return jnp.mean((network(batch).nodes[:16, 0] - Y) ** 2)
-
-    weights, gradient = jnp.zeros((2, 1)), jax.jit(jax.grad(error))
-    for _ in range(200):
-        weights -= 0.5 * gradient(weights)
-    return error(weights)
-
-
-def rlax_job():
-    import rlax
-
-    def error(q):
-        return rlax.l2_loss(rlax.q_learning(q, 0, 1.0, 0.0, q))
-
-    q = jnp.zeros(2)
-    for _ in range(20):
-        q -= 0.5 * jax.grad(error)(q)
-    return error(q)
+def run(row, mode):
+    """The job's error, or None, and the numbers that it printed."""
+    under = {"stock": [], "drop-in": ["-m", "jaxcompat", "run"]}
+    under["as-of"] = [*under["drop-in"], "--as-of", row["jax"]]
+    path = os.pathsep.join(map(installed, row["pins"].split()))
+    with tempfile.TemporaryDirectory() as scratch:
+        done = subprocess.run(
+            [sys.executable, *under[mode], HERE / "jobs" / f"{row['job']}.py"],
+            env={**os.environ, **OFFLINE, "PYTHONPATH": path},
+            cwd=scratch,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+    errors = [line for line in done.stderr.splitlines() if "rror" in line and line[0] != " "] or ["failed"]
+    numbers = [
+        word for line in done.stdout.splitlines() if line.startswith("RESULT") for word in line.split()[1:]
+    ]
+    return errors[-1] if done.returncode else None, numbers
 
 
-def tree_math_job():
-    import tree_math
-
-    vector = tree_math.Vector({"w": jnp.zeros(2)})
-    for _ in range(200):
-        vector = vector - 0.5 * jax.grad(lambda v: loss(v.tree["w"]))(vector)
-    return loss(vector.tree["w"])
-
-
-def pix_job():
-    import dm_pix
-
-    image, target = jnp.zeros((4, 4, 3)), dm_pix.rot90(jnp.linspace(0, 1, 48).reshape(4, 4, 3))
-    for _ in range(50):
-        image -= 10 * jax.grad(lambda guess: dm_pix.mse(dm_pix.flip_left_right(guess), target))(image)
-    return dm_pix.mse(dm_pix.flip_left_right(image), target)
+def problem(row, mode):
+    error, numbers = run(row, mode)
+    wanted = row["result"].split()
+    pairs = zip(map(float, numbers), map(float, wanted))
+    agrees = len(numbers) == len(wanted) and all(math.isclose(*pair, rel_tol=1e-3) for pair in pairs)
+    if error is None and mode == "as-of" and not agrees:
+        error = f"gives {numbers}, and JAX {row['jax']} gave {wanted}"
+    print(f"{row['release']}: {(error or ' '.join(['ok', *numbers]))[:200]}", flush=True)
+    return error
 
 
-def haiku_job():
-    import haiku as hk
-
-    network = hk.without_apply_rng(hk.transform(lambda x: hk.Linear(1)(x)[:, 0]))
-    params = network.init(jax.random.PRNGKey(0), X)
-    error = jax.jit(lambda p: jnp.mean((network.apply(p, X) - Y) ** 2))
-    for _ in range(200):
-        params = jax.tree_multimap(lambda p, g: p - 0.3 * g, params, jax.grad(error)(params))
-    return error(params)
-
-
-def flax_job():
-    from flax import jax_utils
-    from flax import linen as nn
-
-    network = nn.Dense(1)
-    params = jax_utils.unreplicate(jax_utils.replicate(network.init(jax.random.PRNGKey(0), X)))
-    error = jax.jit(lambda p: jnp.mean((network.apply(p, X)[:, 0] - Y) ** 2))
-    for _ in range(200):
-        params = jax.tree_map(lambda p, g: p - 0.3 * g, params, jax.grad(error)(params))
-    return error(params)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mode", choices=["stock", "drop-in", "as-of"])
+    parser.add_argument("releases", nargs="*", help='such as "flax 0.6.11"; by default all')
+    options = parser.parse_args()
+    with open(HERE / "releases.tsv", newline="") as file:
+        rows = {row["release"]: row for row in csv.DictReader(file, delimiter="\t")}
+    names = options.releases or [
+        name for name, row in rows.items() if options.mode != "as-of" or row["result"]
+    ]
+    errors = {name: problem(rows[name], options.mode) for name in names}
+    print(f"{list(errors.values()).count(None)} of {len(errors)} hold")
+    return any(error and KNOWN_FAILURES.get(name, "\0") not in error for name, error in errors.items())
 
 
-def numpyro_job():
-    import numpyro.distributions as dist
-    from numpyro import infer, sample
-
-    chain = infer.MCMC(infer.NUTS(lambda: sample("x", dist.Normal(0, 0.01))), num_warmup=50, num_samples=50)
-    chain.run(jax.random.PRNGKey(0))
-    return chain.get_samples()["x"].var()
-
-
-name, *known_failure = sys.argv[1:]
-try:
-    final_loss = float(globals()[f"{name}_job"]())
-except Exception as error:
-    if not known_failure or known_failure[0] not in str(error):
-        raise
-    print(f"{name} fails, as documented: {error}")
-else:
-    assert not known_failure, f"{name} works now: update old_releases.json and the docs"
-    assert final_loss < 1e-2, final_loss
-    print(f"{name} works on JAX {jax.__version__}")
+if __name__ == "__main__":
+    sys.exit(main())

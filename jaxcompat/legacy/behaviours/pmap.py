@@ -3,41 +3,48 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import jax
 
 from jaxcompat._jax import context, era, keys
-from jaxcompat._jax.old_names import leading_axis_sharding
 from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Array, Device, Sharding
+from jaxcompat._patching.ledger import Patches
+from jaxcompat.legacy import _retrying, _warning
+from jaxcompat.legacy._retrying import Arguments, Function, Keywords
+
+results: weakref.WeakSet[Function] = weakref.WeakSet()
 
 
-def refuses_committed_inputs() -> bool:
-    if find("jax._src.lib:pmap_lib") is None:
-        return True
-    return bool(getattr(jax.config, "jax_pmap_shmap_merge", False))
+def committed_inputs(patches: Patches) -> None:
+    if find("jax._src.lib:pmap_lib") is None or getattr(jax.config, "jax_pmap_shmap_merge", False):
+        _retrying.replace(patches, "jax.pmap", _lenient)
 
 
-def lenient(pmap: Any, on_move: Callable[[], None]) -> Any:
-    @functools.wraps(pmap)
-    def lenient_pmap(fun: Any, *pmap_args: Any, **options: Any) -> Any:
+def _lenient(pmap: Callable[..., Any]) -> Function:
+    def lenient_pmap(fun: Function, *pmap_args: object, **options: object) -> Function:
         mapped = pmap(fun, *pmap_args, **options)
 
         @functools.wraps(mapped)
-        def call(*args: Any, **kwargs: Any) -> Any:
+        def call(*args: object, **kwargs: object) -> object:
             moved = _moved_inputs(args, kwargs, options)
             if moved is not None:
-                on_move()
+                _warning.relied_on("pmap.committed_inputs")
                 args, kwargs = moved
             return mapped(*args, **kwargs)
 
+        results.add(call)
         return call
 
     return lenient_pmap
 
 
-def _moved_inputs(args: tuple[Any, ...], kwargs: dict[str, Any], options: dict[str, Any]) -> Any:
+def _moved_inputs(
+    args: Arguments, kwargs: Keywords, options: dict[str, Any]
+) -> tuple[Arguments, Keywords] | None:
     """None if nothing has to move, or if the call is wrong in a way that pmap will report."""
     static = options.get("static_broadcasted_argnums", ())
     static = {static} if isinstance(static, int) else set(static)
@@ -67,7 +74,7 @@ def _moved_inputs(args: tuple[Any, ...], kwargs: dict[str, Any], options: dict[s
     return tuple(replaced.get(position, value) for position, value in enumerate(args)), kwargs
 
 
-def _axis_of_each_leaf(prefix: Any, tree: Any) -> list[int | None]:
+def _axis_of_each_leaf(prefix: object, tree: object) -> list[int | None]:
     axes: list[int | None] = []
     jax.tree_util.tree_map(
         lambda axis, part: axes.extend([axis] * len(jax.tree_util.tree_leaves(part))),
@@ -78,17 +85,20 @@ def _axis_of_each_leaf(prefix: Any, tree: Any) -> list[int | None]:
     return axes
 
 
-_wanted = functools.lru_cache(maxsize=256)(leading_axis_sharding)
+def _wanted(devices: tuple[Device, ...], axis: int | None) -> Sharding:
+    from jaxcompat.legacy.restored.sharding import leading_axis_sharding
+
+    return leading_axis_sharding(devices, axis)
 
 
 @functools.lru_cache(maxsize=1024)
-def _is_accepted(sharding: Any, wanted: Any, ndim: int, traced: bool) -> bool:
+def _is_accepted(sharding: Sharding, wanted: Sharding, ndim: int, traced: bool) -> bool:
     if traced:
         return bool(sharding._device_assignment == wanted._device_assignment)
     return bool(sharding.is_equivalent_to(wanted, ndim))
 
 
-def _place(leaf: Any, devices: tuple[Any, ...], axis: int | None) -> Any:
+def _place(leaf: Array, devices: tuple[Device, ...], axis: int | None) -> Array:
     array = context.concrete_value(leaf)
     if type(array) not in era.ARRAY_TYPES + keys.TYPES or not era.is_committed(array):
         return leaf
@@ -100,12 +110,10 @@ def _place(leaf: Any, devices: tuple[Any, ...], axis: int | None) -> Any:
         if not leaf.is_fully_replicated:
             leaf = _gatherer(leaf.sharding._device_assignment)(leaf)
         leaf = leaf.addressable_data(0)
-    return jax.device_put(leaf, wanted)
+    placed: Array = jax.device_put(leaf, wanted)
+    return placed
 
 
 @functools.lru_cache(maxsize=32)
-def _gatherer(devices: tuple[Any, ...]) -> Any:
+def _gatherer(devices: tuple[Device, ...]) -> Callable[[Array], Array]:
     return jax.jit(lambda array: array, out_shardings=_wanted(devices, None))
-
-
-_STANDS_IN_FOR_JAX = True

@@ -1,0 +1,127 @@
+"""Restore removed modules and names, each only when it is asked for and JAX has said no."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from types import FrameType, ModuleType
+
+from jaxcompat._base.callers import package_of
+from jaxcompat._history import additions, catalogue, outside_source
+from jaxcompat._history.catalogue import Entry
+from jaxcompat._jax import moved
+from jaxcompat._patching.ledger import Patches
+from jaxcompat.legacy import _age, _gone, _guards, _modules, _warning
+from jaxcompat.legacy._age import RUNNING
+
+
+def apply(patches: Patches) -> None:
+    def watch(module: ModuleType) -> None:
+        _modules.add_supply(patches, module, functools.partial(_supply, module))
+
+    # pytest takes this for a test, and would load it past our finder.
+    importlib.import_module("jax.test_util")
+    _modules.watch_jax(patches, watch, _is_wanted_module)
+    patches.on_stop(_age.written_before.clear)
+    # Importing these in the usual way would replace the attribute of the same name.
+    for name in outside_source.NO_LONGER_MODULES:
+        if not _modules.exists(name):
+            _modules.extend(patches, name, functools.partial(_attribute_of, moved.find_present(name)))
+
+
+def _attribute_of(owner: object, name: str) -> object:
+    return None if name.startswith("_") else getattr(owner, name, None)
+
+
+def implementation(entry: Entry) -> object:
+    """The adapter for an entry in restored/, or None if it has none, or none that this JAX can carry."""
+    addition = additions.find(entry)
+    if addition is None or addition.implementation is None:
+        return None
+    module, _, name = addition.implementation.partition(".")
+    return getattr(importlib.import_module(f"jaxcompat.legacy.restored.{module}"), name)
+
+
+def value_of(entry: Entry) -> object:
+    """What a removed name stands for, or None if it is gone."""
+    if (adapter := implementation(entry)) is not None:
+        return adapter
+    if not entry.is_module:
+        return moved.find_moved(entry.name)
+    # A module's own stand-in has all its old names, which the module that it moved to may not.
+    for name in catalogue.lineage(entry.name):
+        if name in sys.modules or _is_lost_module(name):
+            return importlib.import_module(name)
+    return moved.find_moved(entry.name)
+
+
+def _is_lost_module(name: str) -> bool:
+    entry = catalogue.lookup(name)
+    if entry is None or not entry.is_module or not entry.removed_by(RUNNING):
+        return False
+    return entry.successor is None or bool(catalogue.members(name))
+
+
+def _is_wanted_module(name: str) -> bool:
+    asker, _ = _modules.asker()
+    if asker.f_globals is globals():
+        return _is_lost_module(name)
+    if _sees_stock(asker) or not _is_lost_module(name):
+        return False
+    entry = catalogue.lookup(name)
+    return entry is not None and is_needed(entry, asker, additions.is_restored(entry))
+
+
+def _sees_stock(asker: FrameType) -> bool:
+    """JAX must go on seeing itself as it is, and so must our own probes."""
+    return _guards.is_jax(asker) or package_of(asker) == "jaxcompat"
+
+
+def is_needed(entry: Entry, asker: FrameType, works: bool = True) -> bool:
+    if _sees_stock(asker):
+        return False
+    if works and _age.predates(asker, _warning.removal(entry)):
+        return True
+    return not _guards.asks_for(asker, entry.name.rpartition(".")[2])
+
+
+def _supply(module: ModuleType, name: str) -> object:
+    if name.startswith("__"):
+        return _star_names(module) if name == "__all__" and moved.is_stand_in(module) else None
+    asker, will_ask_again = _modules.asker()
+    if _sees_stock(asker):
+        return None
+    entry = _entry(module, name)
+    if entry is None or entry.removed is None or not is_needed(entry, asker):
+        return None
+    value = value_of(entry)
+    works = value is not None and (not entry.is_module or additions.is_restored(entry))
+    if not works and not (entry.removed_by(RUNNING) and is_needed(entry, asker, works=False)):
+        return None
+    if not will_ask_again and not moved.is_stand_in(value):
+        _warning.used(entry, works)
+    return _gone.stand_in(entry) if value is None else value
+
+
+def _entry(module: ModuleType, name: str) -> Entry | None:
+    dotted = f"{module.__name__}.{name}"
+    spellings = (
+        f"{other}.{name}" for other in (module.__name__, *outside_source.OTHER_NAMES.get(module.__name__, ()))
+    )
+    entry = next(filter(None, map(catalogue.lookup, spellings)), None)
+    if entry is not None or not moved.is_stand_in(module) or not (whole := catalogue.lookup(module.__name__)):
+        return entry
+    # The catalogue does not list what jaxlib's modules held, or what a private module merely imported.
+    if moved.find_moved(dotted) is not None:
+        return Entry(dotted, "value", whole.spans)
+    return None
+
+
+def _star_names(module: ModuleType) -> list[str]:
+    names = (
+        entry.name.rpartition(".")[2]
+        for entry in catalogue.members(module.__name__)
+        if additions.is_restored(entry)
+    )
+    return [name for name in names if not name.startswith("_")]

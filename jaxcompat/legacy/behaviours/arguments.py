@@ -1,0 +1,190 @@
+"""Arguments that JAX's functions used to take."""
+
+from __future__ import annotations
+
+import functools
+import math
+import sys
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxcompat._jax import Tracer, era
+from jaxcompat._jax.probe import find
+from jaxcompat._patching.ledger import MISSING, Patches
+from jaxcompat.legacy._retrying import Arguments, Function, Keywords
+from jaxcompat.legacy.behaviours._refusals import overrules, retry
+
+Again = Callable[[], object]
+
+
+def _in(module: str, names: str) -> list[str]:
+    return [f"{module}.{name}" for name in names.split()]
+
+
+# Found by calling every function with lists, on old releases and new. The number says how many of its
+# first arguments are arrays.
+_TOOK_LISTS = {
+    sys.maxsize: _in("jax.numpy", "atleast_1d atleast_2d atleast_3d broadcast_arrays"),
+    1: [
+        *_in("jax.numpy", "average broadcast_to"),
+        *_in(
+            "jax.numpy.linalg", "cholesky det eig eigh eigvals eigvalsh inv matrix_rank norm qr slogdet svd"
+        ),
+        *_in("jax.numpy.fft", "fftshift ifftshift"),
+        "jax.scipy.linalg.det",
+    ],
+    2: ["jax.numpy.linalg.solve", "jax.scipy.linalg.solve"],
+}
+_STACKS = _in("jax.numpy", "hstack vstack dstack column_stack")
+_REDUCTIONS = _in(
+    "jax.numpy",
+    "sum prod max min amax amin all any mean var std nansum nanprod nanmax nanmin nanmean nanvar nanstd",
+)
+_ONCE_BY_POSITION = {
+    "jax.numpy.array": (2, ("copy", "order", "ndmin")),
+    "jax.lax.dot": (2, ("precision", "preferred_element_type")),
+}
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, (list, tuple, range))
+
+
+def _as_array(value: object) -> object:
+    return jnp.asarray(value) if _is_list(value) else value
+
+
+def lists(patches: Patches) -> None:
+    def arrays_first(count: int, function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        if not any(map(_is_list, (*args[:count], kwargs.get("weights")))):
+            return None
+        weights = {"weights": _as_array(kwargs["weights"])} if "weights" in kwargs else {}
+        return lambda: function(*map(_as_array, args[:count]), *args[count:], **{**kwargs, **weights})
+
+    def arrays_inside(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        parts = args[0] if args and isinstance(args[0], (list, tuple)) else ()
+        return (
+            (lambda: function(list(map(_as_array, parts)), *args[1:], **kwargs))
+            if any(map(_is_list, parts))
+            else None
+        )
+
+    for count, functions in _TOOK_LISTS.items():
+        retry(patches, "arguments.lists", functions, functools.partial(arrays_first, count))
+    retry(patches, "arguments.lists", _STACKS, arrays_inside)
+
+
+def none_is_nan(patches: Patches) -> None:
+    def is_none(node: object) -> bool:
+        return node is None
+
+    def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        if not any(map(is_none, jax.tree_util.tree_leaves(args[:1], is_none))):
+            return None
+        filled = jax.tree_util.tree_map(
+            lambda leaf: math.nan if leaf is None else leaf, args[0], is_leaf=is_none
+        )
+        return functools.partial(function, filled, *args[1:], **kwargs)
+
+    retry(patches, "arguments.none_is_nan", _in("jax.numpy", "array asarray"), repair)
+
+
+def array_as_dtype(patches: Patches) -> None:
+    def wrap(inner: Function) -> Function:
+        def check(dtype: object, *args: object, **kwargs: object) -> object:
+            try:
+                return inner(dtype, *args, **kwargs)
+            except ValueError:
+                if not isinstance(dtype, (era.DeviceArray, Tracer)) or not overrules(
+                    "arguments.array_as_dtype"
+                ):
+                    raise
+            return inner(dtype.dtype, *args, **kwargs)
+
+        return inner if inner is MISSING else check
+
+    # Every function that takes a dtype goes through this one.
+    patches.after_import(
+        "jax._src.dtypes",
+        lambda: patches.wrap(sys.modules["jax._src.dtypes"], "check_and_canonicalize_user_dtype", wrap),
+    )
+
+
+def numbers_as_mask(patches: Patches) -> None:
+    def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        mask = kwargs.get("where")
+        if mask is None or getattr(mask, "dtype", type(mask)) == np.dtype(bool):
+            return None
+        return lambda: function(*args, **{**kwargs, "where": jnp.asarray(mask, bool)})
+
+    retry(patches, "arguments.numbers_as_mask", _REDUCTIONS, repair)
+
+
+def nonzero_of_scalars(patches: Patches) -> None:
+    def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        is_scalar = len(args) == 1 and (
+            isinstance(args[0], (int, float)) or getattr(args[0], "ndim", None) == 0
+        )
+        return (lambda: function(jnp.asarray(args[0])[None], **kwargs)) if is_scalar else None
+
+    retry(patches, "arguments.nonzero_of_scalars", _in("jax.numpy", "nonzero where"), repair)
+
+
+def by_position(patches: Patches) -> None:
+    def repair(
+        kept: int, names: tuple[str, ...], function: Function, args: Arguments, kwargs: Keywords
+    ) -> Again | None:
+        if not kept < len(args) <= kept + len(names):
+            return None
+        return functools.partial(function, *args[:kept], **dict(zip(names, args[kept:])), **kwargs)
+
+    for function, (kept, names) in _ONCE_BY_POSITION.items():
+        retry(patches, "arguments.by_position", [function], functools.partial(repair, kept, names))
+
+
+SOLVERS = ("jax.numpy.linalg.solve", "jax.scipy.linalg.solve")
+
+
+def solving_for_vectors(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+    """None unless the right-hand side is what used to mean a batch of vectors."""
+    ranks = [getattr(arg, "ndim", 0) for arg in args[:2]]
+    if len(ranks) < 2 or not 2 <= ranks[1] == ranks[0] - 1:
+        return None
+    return lambda: jnp.asarray(function(args[0], jnp.asarray(args[1])[..., None], *args[2:], **kwargs))[
+        ..., 0
+    ]
+
+
+def solve_for_vectors(patches: Patches) -> None:
+    retry(patches, "arguments.solve_for_vectors", SOLVERS, solving_for_vectors)
+
+
+def layout_with_sharding(patches: Patches) -> None:
+    """`Layout` has become `Format`, and its name has gone to what was `DeviceLocalLayout`."""
+    layout, paired = find("jax._src.layout:Layout"), find("jax._src.layout:Format")
+
+    class Either(type):
+        def __call__(cls, *args: object, **kwargs: object) -> object:
+            is_pair = (
+                not args or args[0] is None or "sharding" in kwargs or isinstance(args[-1], era.Sharding)
+            )
+            if (
+                is_pair
+                and not kwargs.keys() - {"sharding"}
+                and overrules("arguments.layout_with_sharding", TypeError)
+            ):
+                return paired(*args, **kwargs)
+            return layout(*args, **kwargs)
+
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, layout)
+
+    def patch() -> None:
+        public = {"__module__": "jax.experimental.layout", "__doc__": layout.__doc__}
+        patches.set(sys.modules["jax.experimental.layout"], "Layout", Either("Layout", (layout,), public))
+
+    if paired is not None and getattr(layout, "__name__", "") == "Layout" and hasattr(layout, "AUTO"):
+        patches.after_import("jax.experimental.layout", patch)

@@ -1,0 +1,55 @@
+"""Copies used to be NumPy arrays."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+
+from jaxcompat._arrays.to_host import to_host
+from jaxcompat._base.callers import import_name, user_frame
+from jaxcompat._jax import context, era
+from jaxcompat._jax.types import Array
+from jaxcompat._patching.ledger import MISSING, Patches
+from jaxcompat.legacy._retrying import Function
+
+# Whether each method's result could be written to.
+_WRITABLE = {"copy": False, "__copy__": True, "__deepcopy__": True}
+
+
+def _on_host(patches: Patches, names: list[str], is_wanted: Callable[[], bool]) -> None:
+    def wrap(writable: bool, inner: Function) -> Function:
+        def copy(self: Array, *args: object, **kwargs: object) -> object:
+            if is_wanted() and not context.is_tracing():
+                return to_host(self, writable)
+            return inner(self, *args, **kwargs)
+
+        return inner if inner is MISSING else copy
+
+    for owner in era.ARRAY_TYPES:
+        for name in names:
+            patches.wrap(owner, name, functools.partial(wrap, _WRITABLE[name]))
+
+
+def for_packages(patches: Patches, packages: tuple[str, ...]) -> None:
+    prefixes = tuple(f"{package}." for package in packages)
+    _on_host(patches, list(_WRITABLE), lambda: f"{import_name(user_frame())}.".startswith(prefixes))
+
+
+def method(patches: Patches) -> None:
+    _on_host(patches, ["copy"], lambda: True)
+
+
+def protocols(patches: Patches) -> None:
+    def wrap(inner: Callable[[Array, int], object]) -> Callable[[Array, int], object]:
+        def reduce(self: Array, protocol: int) -> object:
+            # `jaxcompat.dump` promises placement, whatever the age of its caller.
+            if import_name(sys._getframe(1)).startswith("jaxcompat._pickling"):
+                return inner(self, protocol)
+            return to_host(self, True).__reduce__()
+
+        return reduce
+
+    _on_host(patches, ["__copy__", "__deepcopy__"], lambda: True)
+    for owner in era.ARRAY_TYPES:
+        patches.wrap(owner, "__reduce_ex__", wrap)

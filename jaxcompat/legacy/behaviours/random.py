@@ -1,0 +1,152 @@
+"""The seeded random numbers of earlier releases."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxcompat._jax.types import Array, ArrayLike, DType, Shape
+from jaxcompat._patching.ledger import Patches
+from jaxcompat.legacy import _retrying
+from jaxcompat.legacy._retrying import Function
+from jaxcompat.legacy.behaviours.notice import samplers_home
+
+Sampler = Callable[..., Array]
+
+
+def _replace(patches: Patches, name: str, sampler: Callable[..., Array]) -> None:
+    """`sampler` gets today's function as its first argument. JAX's other samplers use the result too."""
+
+    def wrap(inner: Function) -> Function:
+        return lambda *args, **kwargs: sampler(inner, *args, **kwargs)
+
+    home = samplers_home()
+    if name not in vars(sys.modules[home]):
+        raise NotImplementedError(f"as_of cannot give this JAX the old random numbers of {name}.")
+    for module in (home, "jax.random"):
+        _retrying.replace(patches, f"{module}.{name}", wrap)
+
+
+def streams(patches: Patches) -> None:
+    option = "jax_threefry_partitionable"
+    patches.on_stop(functools.partial(jax.config.update, option, getattr(jax.config, option)))
+    jax.config.update(option, False)
+
+
+def student_t(patches: Patches) -> None:
+    def t(
+        today: Sampler,
+        key: Array,
+        df: ArrayLike,
+        shape: Shape | None = (),
+        dtype: DType | None = None,
+        **options: object,
+    ) -> Array:
+        dtype, shape = jax.dtypes.canonicalize_dtype(dtype or float), np.shape(df) if shape is None else shape
+        shared, half = jax.random.split(key)[0], jnp.asarray(df, dtype) / 2
+        return jax.random.normal(shared, shape, dtype) * jnp.sqrt(
+            half / jax.random.gamma(shared, half, shape, dtype)
+        )
+
+    _replace(patches, "t", t)
+
+
+def narrow_floats(patches: Patches) -> None:
+    def uniform(
+        today: Sampler,
+        key: Array,
+        shape: Shape = (),
+        dtype: DType | None = None,
+        minval: ArrayLike = 0.0,
+        maxval: ArrayLike = 1.0,
+        **options: object,
+    ) -> Array:
+        if dtype is None or np.dtype(dtype) != jnp.bfloat16:
+            return today(key, shape, dtype or float, minval, maxval, **options)
+        # The top seven of 16 bits are the fraction.
+        fraction = (jax.random.bits(key, shape, "uint16") >> 9).astype(dtype) / 128
+        low, high = jnp.asarray(minval, dtype), jnp.asarray(maxval, dtype)
+        return jnp.maximum(low, fraction * (high - low) + low)
+
+    _replace(patches, "uniform", uniform)
+
+
+def small_gamma(patches: Patches) -> None:
+    def one_sample(today: Sampler, key: Array, alpha: Array, log_space: bool) -> Array:
+        # A shape below 1 is raised by 1, and the sample scaled by a power of u. Today it is of 1 - u.
+        sample = today(key, jnp.where(alpha < 1, alpha + 1, alpha), log_space)
+        u = jax.random.uniform(jax.random.split(key)[1], (), alpha.dtype)
+        if log_space:
+            return jnp.where(alpha < 1, sample + jnp.log(u) / alpha, sample)
+        scaled = jnp.where(alpha < 1, sample * u ** (1 / alpha), sample)
+        return jnp.where(scaled == 0, jnp.finfo(alpha.dtype).tiny, scaled)  # type: ignore[no-untyped-call]
+
+    _replace(patches, "_gamma_one", one_sample)
+
+
+def narrow_integers(patches: Patches) -> None:
+    def randint(
+        today: Sampler,
+        key: Array,
+        shape: Shape,
+        minval: ArrayLike,
+        maxval: ArrayLike,
+        dtype: DType | None = None,
+        **options: object,
+    ) -> Array:
+        if dtype is None or not np.issubdtype(dtype, np.integer) or np.iinfo(np.dtype(dtype)).bits >= 32:
+            return today(key, shape, minval, maxval, dtype or int, **options)
+        limits = np.iinfo(np.dtype(dtype))
+        size = 1 << limits.bits
+        low = jnp.clip(jnp.asarray(minval, "int32"), limits.min, limits.max)
+        span = jnp.maximum(
+            jnp.clip(jnp.asarray(maxval, "int32"), limits.min, limits.max + 1) - low, 1
+        ).astype("uint32")
+        upper, lower = (
+            jax.random.bits(part, shape, f"uint{limits.bits}") % span for part in jax.random.split(key)
+        )
+        # Two draws are the digits of one number, which is reduced in arithmetic that wraps at this width.
+        weight = ((1 << limits.bits // 2) % span) ** 2 % size % span
+        return (low + ((upper * weight + lower) % size % span).astype("int32")).astype(dtype)
+
+    _replace(patches, "randint", randint)
+
+
+@jax.jit
+def _last_accepted(key: Array, rate: Array) -> Array:
+    """Hörmann's transformed rejection (1993). Every element is drawn again until each has been accepted."""
+    spread = 0.931 + 2.53 * jnp.sqrt(rate)
+    bend = -0.059 + 0.02483 * spread
+
+    def draw(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        key, first, second = jax.random.split(state[0], 3)
+        centred = jax.random.uniform(first, rate.shape, rate.dtype) - 0.5
+        height, edge = jax.random.uniform(second, rate.shape, rate.dtype), 0.5 - jnp.abs(centred)
+        count = jnp.floor((2 * bend / edge + spread) * centred + rate + 0.43)
+        is_surely_in = (edge >= 0.07) & (height <= 0.9277 - 3.6224 / (spread - 2))
+        is_surely_out = (count < 0) | ((edge < 0.013) & (height > edge))
+        hat = jnp.log(height * (1.1239 + 1.1328 / (spread - 3.4)) / (bend / (edge * edge) + spread))
+        is_under = hat <= -rate + count * jnp.log(rate) - lax.lgamma(count + 1)
+        return key, jnp.where(is_surely_in | (is_under & ~is_surely_out), count, state[1])
+
+    return lax.while_loop(lambda state: (state[1] < 0).any(), draw, (key, jnp.full_like(rate, -1)))[1]
+
+
+def large_poisson(patches: Patches) -> None:
+    def poisson(today: Sampler, key: Array, lam: ArrayLike, *args: object, **options: object) -> Array:
+        small = today(key, lam, *args, **options)
+        if options.get("method", "exact") != "exact":
+            return small
+        rate = jnp.broadcast_to(jnp.asarray(lax.stop_gradient(lam), "float32"), small.shape)
+        is_large = jnp.isfinite(rate) & (rate >= 10)
+        return jnp.where(
+            is_large, _last_accepted(key, jnp.where(is_large, rate, 1e5)).astype(small.dtype), small
+        )
+
+    _replace(patches, "poisson", poisson)

@@ -1,0 +1,96 @@
+"""Functions that `jax` itself has lost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from types import FunctionType
+from typing import TypeVar
+
+import jax
+import numpy as np
+
+from jaxcompat._jax import context, era
+from jaxcompat._jax.types import Array, ArrayLike, Device
+from jaxcompat.legacy.behaviours import pmap
+from jaxcompat.legacy.restored.sharding import leading_axis_sharding
+
+Tree = TypeVar("Tree")
+
+
+def device_put_sharded(shards: Sequence[Tree], devices: Sequence[Device]) -> Tree:
+    if not isinstance(shards, Sequence) or len(shards) != len(devices) or not len(devices):
+        raise ValueError(
+            f"device_put_sharded needs a list with one shard for each of {len(devices)} devices."
+        )
+    sharding = leading_axis_sharding(tuple(devices))
+
+    def stack(*values: ArrayLike) -> Array:
+        rows = [jax.device_put(_with_leading_axis(value), device) for value, device in zip(values, devices)]
+        if len({(row.shape, row.dtype) for row in rows}) > 1:
+            found = ", ".join(f"{row.dtype}{list(row.shape[1:])}" for row in rows)
+            raise ValueError(f"The shards must have one shape and dtype, but they are {found}.")
+        return jax.make_array_from_single_device_arrays((len(rows), *rows[0].shape[1:]), sharding, rows)
+
+    stacked: Tree = jax.tree_util.tree_map(stack, *shards)
+    return stacked
+
+
+def _with_leading_axis(value: ArrayLike) -> ArrayLike:
+    return value[None] if isinstance(value, era.DeviceArray) else np.array(value)[None]
+
+
+def device_put_replicated(x: Tree, devices: Sequence[Device]) -> Tree:
+    if not len(devices):
+        raise ValueError("device_put_replicated needs at least one device.")
+    return device_put_sharded([x] * len(devices), devices)
+
+
+def xla_computation(
+    fun: Callable[..., object],
+    static_argnums: int | Sequence[int] = (),
+    axis_env: object = None,
+    backend: str | None = None,
+    tuple_args: bool = False,
+    instantiate_const_outputs: bool | None = None,
+    return_shape: bool = False,
+    donate_argnums: int | Sequence[int] = (),
+) -> Callable[..., object]:
+    if axis_env or tuple_args:
+        raise NotImplementedError(
+            "axis_env and tuple_args are gone. Use jax.pmap(f).lower or jax.jit(f).lower."
+        )
+    jitted = jax.jit(fun, static_argnums=static_argnums, donate_argnums=donate_argnums, keep_unused=True)
+
+    def computation(*args: object, **kwargs: object) -> object:
+        with context.default_device(jax.local_devices(backend=backend)[0] if backend else None):
+            built = jitted.lower(*args, **kwargs).compiler_ir("hlo")
+        return (built, jitted.eval_shape(*args, **kwargs)) if return_shape else built
+
+    return computation
+
+
+class _Pmapped(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return (
+            instance in pmap.results
+            if isinstance(instance, FunctionType)
+            else type(instance).__name__ == cls.__name__
+        )
+
+
+class PmapFunction(metaclass=_Pmapped):
+    """What `jax.pmap` returns is an instance."""
+
+
+def spmd_mode(new_val: str) -> AbstractContextManager[object]:
+    return nullcontext()
+
+
+def enable_x64(new_val: bool = True) -> AbstractContextManager[object]:
+    switch: AbstractContextManager[object] = context.enable_x64(new_val)
+    return switch
+
+
+def disable_x64() -> AbstractContextManager[object]:
+    return enable_x64(False)

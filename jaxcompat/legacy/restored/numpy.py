@@ -1,0 +1,27 @@
+"""What `jax.numpy` has lost."""
+
+from __future__ import annotations
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxcompat._jax.types import Array, ArrayLike
+
+NINF, NZERO, PZERO = -math.inf, -0.0, 0.0
+
+
+def in1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, invert: bool = False) -> Array:
+    return jnp.isin(jnp.ravel(ar1), ar2, invert=invert)
+
+
+def msort(a: ArrayLike) -> Array:
+    return jnp.sort(a, axis=0)
+
+
+def issubsctype(arg1: object, arg2: object) -> bool:
+    first, second = (
+        kind if isinstance(kind, type) else getattr(kind, "dtype", kind) for kind in (arg1, arg2)
+    )
+    return bool(np.issubdtype(first, second))  # type: ignore[arg-type]

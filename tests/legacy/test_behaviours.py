@@ -1,0 +1,96 @@
+"""Each probe gives what it gave on real releases, whose answers are in recorded/."""
+
+import json
+import warnings
+
+import jax
+import numpy as np
+import pytest
+
+import jaxcompat
+from jaxcompat._history import versions
+from jaxcompat._history.behaviours import BEHAVIOURS
+from scripts.record_behaviours import RECORDS, namespace, plain
+from tests.legacy.support import RUNNING
+from tests.support import CPUS
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+RECORDED = {versions.of(path.stem): json.loads(path.read_text()) for path in RECORDS.glob("*.json")}
+RECORDED = dict(sorted(RECORDED.items()))
+
+
+def answer(id):
+    probe = (
+        BEHAVIOURS[id]
+        .probe.replace("jax.devices()", "CPUS")
+        .replace("jnp.negative)", "jnp.negative, devices=CPUS[:2])")
+    )
+    return plain(eval(probe, {**namespace(), "CPUS": CPUS, "__name__": "user"}))
+
+
+def agree(got, wanted):
+    if isinstance(got, list) and isinstance(wanted, list):
+        return len(got) == len(wanted) and all(map(agree, got, wanted))
+    if not isinstance(got, dict) or not isinstance(wanted, dict):
+        return got == wanted
+    if (got["dtype"], got["shape"]) != (wanted["dtype"], wanted["shape"]):
+        return False
+    values = (np.array(side["values"], float) for side in (got, wanted))
+    return np.allclose(*values, rtol=1e-2 if got["dtype"] == "bfloat16" else 1e-4, equal_nan=True)
+
+
+def last_answer_before(behaviour):
+    older = [
+        release for release in RECORDED if release < behaviour.changed and behaviour.id in RECORDED[release]
+    ]
+    return RECORDED[older[-1]][behaviour.id]
+
+
+def changed(kinds):
+    return [id for id, each in BEHAVIOURS.items() if each.kind in kinds and each.changed <= RUNNING]
+
+
+@pytest.mark.parametrize("release", [versions.show(release) for release in RECORDED if release <= RUNNING])
+def test_as_of_gives_the_answers_of_that_release(release):
+    recorded, others = RECORDED[versions.of(release)], list(RECORDED.values())
+    place = others.index(recorded)
+    # What stayed the same on both sides of a release is left to its neighbours.
+    neighbours = [others[place - 1] if place else {}, *others[place + 1 : place + 2]]
+    recorded = {id: got for id, got in recorded.items() if any(other.get(id) != got for other in neighbours)}
+    with jaxcompat.legacy.install(as_of=release):
+        answers = {id: answer(id) for id in recorded}
+    assert {id: (answers[id], recorded[id]) for id in recorded if not agree(answers[id], recorded[id])} == {}
+
+
+@pytest.mark.parametrize("id", changed(["loud"]))
+def test_what_raises_today_runs_under_the_drop_in_and_warns(id):
+    with pytest.raises((TypeError, ValueError, NotImplementedError, AttributeError)):
+        answer(id)
+    with jaxcompat.legacy.install(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert agree(answer(id), last_answer_before(BEHAVIOURS[id]))
+    assert any(BEHAVIOURS[id].old in str(warning.message) for warning in caught)
+
+
+def test_silent_changes_are_undone_only_while_as_of_is_in_force():
+    # These need a keyword that only the drop-in has, or an uninitialised value to differ.
+    ids = sorted(
+        set(changed(["silent", "dated"])) - {"numerics.masked_log_softmax", "numerics.empty_is_zero"}
+    )
+    today = {id: answer(id) for id in ids}
+    assert [id for id in ids if agree(today[id], last_answer_before(BEHAVIOURS[id]))] == []
+    with jaxcompat.legacy.install():
+        assert [id for id in ids if not agree(answer(id), today[id])] == []
+    with jaxcompat.legacy.install(as_of="0.2.28"):
+        assert [id for id in ids[:3] if agree(answer(id), today[id])] == []
+    assert [id for id in ids if not agree(answer(id), today[id])] == []
+
+
+@pytest.mark.skipif(RUNNING < (0, 4, 13), reason="this JAX cannot forget what it has traced")
+def test_a_function_that_was_traced_before_follows_as_of():
+    take = jax.jit(lambda x: jax.numpy.take(x, np.array(5)))
+    values = np.arange(3.0)
+    assert np.isnan(take(values))
+    with jaxcompat.legacy.install(as_of="2022-01"):
+        assert take(values) == 2
+    assert np.isnan(take(values))
