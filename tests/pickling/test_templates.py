@@ -15,7 +15,7 @@ import jaxcompat
 from jaxcompat import testing
 from jaxcompat._jax import context, dtypes
 from jaxcompat.cli import main
-from tests.support import CPUS, GRID, Forged, needs_keys, needs_shardings, on_cpu, sharded
+from tests.support import CPUS, GRID, Forged, needs_keys, needs_refs, needs_shardings, on_cpu, sharded
 
 Moments = collections.namedtuple("Moments", "mean variance")
 Part = enum.Enum("Part", "HEAD BODY")
@@ -205,6 +205,13 @@ def test_to_overrides_the_template_and_sees_its_paths():
         to=lambda r: {"['a']": CPUS[2]}.get(r.path),
     )
     testing.assert_same(found, {"a": on_cpu(index=2), "b": on_cpu(index=1)})
+
+
+@needs_refs
+@pytest.mark.parametrize("name", ["leaves", "dump"])
+def test_a_ref_comes_back_as_a_ref(name):
+    found = jaxcompat.loads(WRITERS[name]([jax.new_ref(jnp.ones(2))]), like=[jax.new_ref(jnp.zeros(2))])
+    assert isinstance(found[0], jax.Ref) and found[0][...].tolist() == [1, 1]
 
 
 @needs_keys

@@ -177,7 +177,8 @@ class Reader(Machine):
             return Unfinished(self.finish_tree)
         if cls is structures.ShapeDtypeStruct:
             return Unfinished(self.finish_struct)
-        is_enum = hasattr(cls, "__members__") and getattr(cls, "__name__", "") in pickled_names.OLD_ENUMS
+        package, *_, name = name_of(cls).split(".")
+        is_enum = package in lookup.JAX_PACKAGES and name in pickled_names.OLD_ENUMS
         return Unfinished(cls) if is_enum else None
 
     def finish_tree(self, state: Any) -> object:

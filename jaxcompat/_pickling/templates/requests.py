@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from jaxcompat._pickling.record import Record, whole_record
 from jaxcompat._pickling.restoring import Restorer, Target
 from jaxcompat._pickling.stored import Stored, StoredNumPy
 from jaxcompat._pickling.streams.payloads import Payload
+from jaxcompat._pickling.stubs import Stub
 from jaxcompat._pickling.templates import leaves
 from jaxcompat._pickling.templates.matching import describe
 
@@ -58,6 +60,8 @@ def request(leaf: Any, saved: Any, path: str, restorer: Restorer) -> Request:
     """Raises Mismatch if the saved value is of another kind or shape."""
     if type(leaf) in literals.TYPES:
         leaf = literals.unwrap(leaf)
+    if isinstance(saved, Stub) and re.fullmatch(r"jax\..*\bRef", saved.stub_name):
+        saved = getattr(getattr(saved, "_refs", None), "_buf", saved)
     if type(leaf) in leaves.TEXT or type(saved) in leaves.TEXT:
         if type(leaf) is not type(saved):
             raise Mismatch(f"is {_title(leaf)}, but the file has {describe(saved)}")
