@@ -111,14 +111,10 @@ def _watched(direction: str, measure: Measure, inner: Any) -> Any:
 def _is_counted_elsewhere(frame: FrameType | None) -> bool:
     """Whether an outer watcher, or a jaxcompat function that reports for itself, made this call."""
     while frame is not None and package_of(frame) in _OWN:
-        if package_of(frame) == "jaxcompat" and not _is_watched(module_of(frame)):
+        if package_of(frame) == "jaxcompat" and not tally.is_watched(module_of(frame)):
             return True
         frame = frame.f_back
     return False
-
-
-def _is_watched(module: str) -> bool:
-    return tally.is_watched(module) or module.startswith(("jaxcompat.legacy", "jaxcompat._jax.old_"))
 
 
 def _size(array: Array) -> int:
