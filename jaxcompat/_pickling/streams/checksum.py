@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import _thread
 import collections
+import os
+import queue
 import zlib
 from contextlib import suppress
 from typing import Union
@@ -16,16 +18,17 @@ import numpy as np
 # A tile's 64-bit words. Both counts are odd, so that no run of one value can add up to zero.
 ROWS, COLUMNS = 31, 509
 TILE = 8 * ROWS * COLUMNS
-# Starting a thread takes about as long as summing half of this.
+# Less than this is summed sooner than another thread wakes.
 WORTH_A_THREAD = 4 * TILE
+_IDLE_SECONDS = 0.05
 Data = Union[bytes, bytearray, memoryview]
 
 
 class Checksum:
     """The checksum of all that is added, in order. Added data must not change until `value` is asked for.
 
-    A helper thread sums large data, and ends when there is none left. Nothing waits for it to start: on a
-    busy machine that takes longer than the sum, so `catch_up` does whatever it has not.
+    The helper sums large data. Nothing waits for it to begin: on a busy machine that takes longer than the
+    sum, so `catch_up` does whatever it has not.
     """
 
     def __init__(self) -> None:
@@ -34,16 +37,13 @@ class Checksum:
         self._rest = bytearray()
         self._pending: collections.deque[Data] = collections.deque()
         self._lock = _thread.allocate_lock()
-        self._has_helper = False
 
     def add(self, data: Data) -> None:
         self._pending.append(data)
         if len(data) < WORTH_A_THREAD:
             self.catch_up()
-        elif not self._has_helper:
-            self._has_helper = True
-            with suppress(RuntimeError):  # no thread starts while Python shuts down
-                _thread.start_new_thread(self._help, ())
+        else:
+            _helper.ask(self)
 
     def value(self) -> int:
         self.catch_up()
@@ -54,10 +54,6 @@ class Checksum:
         with self._lock:
             while self._pending:
                 self._take(self._pending.popleft())
-
-    def _help(self) -> None:
-        self.catch_up()
-        self._has_helper = False
 
     def _take(self, data: Data) -> None:
         if len(self._rest) + len(data) < TILE:
@@ -71,3 +67,34 @@ class Checksum:
                 sums = np.concatenate([words.sum(axis=1), words.sum(axis=2)], axis=1)
                 self._value = zlib.crc32(sums.astype("<u8", copy=False).data, self._value)
         self._rest = bytearray(view[end:])
+
+
+class _Helper:
+    """One thread for all checksums. It stays between the arrays of a model, and ends when it is idle."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._jobs: queue.SimpleQueue[Checksum] = queue.SimpleQueue()
+        self._running = _thread.allocate_lock()
+
+    def ask(self, checksum: Checksum) -> None:
+        self._jobs.put(checksum)
+        if self._running.acquire(blocking=False):
+            try:
+                # `threading.Thread.start` would wait for it to begin.
+                _thread.start_new_thread(self._work, ())
+            except RuntimeError:  # no thread starts while Python shuts down
+                self.reset()
+
+    def _work(self) -> None:
+        with suppress(queue.Empty):
+            while True:
+                self._jobs.get(timeout=_IDLE_SECONDS).catch_up()
+        self._running.release()
+
+
+_helper = _Helper()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helper.reset)
