@@ -80,6 +80,10 @@ def test_a_message_names_the_replacement_and_what_the_drop_in_does(code, words):
 SAFE = [
     ("jnp.product(x), -jnp.NINF", "jnp.prod(x), -(-jnp.inf)"),
     ("jnp.clip(x, a_max=1)", "jnp.clip(x, max=1)"),
+    (
+        "from typing import Union\nA = Union[int, jnp.DeviceArray]\nx: A",
+        "from typing import Union\nA = Union[int, jax.Array]\nx: A",
+    ),
     ("x.clip(a_min=0)", "x.clip(min=0)"),
     ("jnp.where(c, y=0, x=a)", "jnp.where(c, a, 0)"),
     ("jax.pmap(f, global_arg_shapes=None, axis_name='i')", "jax.pmap(f, axis_name='i')"),
@@ -108,6 +112,11 @@ SAFE = [
 ]
 UNSAFE = [
     ("handlers[jnp.DeviceArray] = f", "import jax._src.array\nhandlers[jax._src.array.ArrayImpl] = f"),
+    (
+        "import typing\nA = typing.Union[int, jnp.DeviceArray]\nisinstance(x, A)",
+        "import typing\nimport jax._src.array\n"
+        "A = typing.Union[int, jax._src.array.ArrayImpl]\nisinstance(x, A)",
+    ),
     ("from jax.ops import index_mul\nx = 1", "x = 1"),
     ("jnp.where(c, y=f(), x=g())", "jnp.where(c, g(), f())"),
 ]

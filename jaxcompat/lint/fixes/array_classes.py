@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 
 from jaxcompat._history import rewrites
-from jaxcompat.lint.facts import syntax, vocabulary
+from jaxcompat.lint.facts import flow, syntax, vocabulary
 from jaxcompat.lint.findings import Fix
 from jaxcompat.lint.fixes import comparisons
 from jaxcompat.lint.fixes.draft import Context, Draft
 from jaxcompat.lint.rules.subjects import RemovedName
 
 _CONCRETE = rewrites.ARRAY_CLASSES["DeviceArray"]
+_MAX_HOPS = 3
 
 
 def is_array_class(subject: RemovedName) -> bool:
@@ -29,11 +30,7 @@ def instance_test(node: ast.expr) -> ast.Call | None:
 def rename(subject: RemovedName, context: Context) -> Fix | None:
     node = subject.node
     draft = Draft(context, node)
-    is_in_type = any(
-        child is getattr(holder, "slice", None) and _is_generic(holder, context)
-        for child, holder in syntax.ancestry(node)
-    )
-    if syntax.in_annotation(node) or is_in_type:
+    if _only_names_a_type(node, context):
         draft.replace(node, draft.name("jax.Array"))
     elif not syntax.call_of(node):
         # Whatever gets the class may well test instances with it.
@@ -41,6 +38,19 @@ def rename(subject: RemovedName, context: Context) -> Fix | None:
         draft.is_safe = False
         draft.replace(node, draft.name(rewrites.CONCRETE_ARRAY_CLASS if is_concrete else "jax.Array"))
     return draft.finish()
+
+
+def _only_names_a_type(node: ast.expr, context: Context, hops: int = 0) -> bool:
+    """Whether the node is in an annotation, or in a type alias that only annotations use."""
+    if syntax.in_annotation(node):
+        return True
+    statement = syntax.statement_of(node)
+    is_in_generic = any(_is_generic(holder, context) for _, holder in syntax.ancestry(node))
+    if not is_in_generic or not isinstance(statement, (ast.Assign, ast.AnnAssign)) or hops > _MAX_HOPS:
+        return False
+    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+    reads = (read for target in targets for read in flow.reads_of(context.project, target))
+    return all(_only_names_a_type(read, context, hops + 1) for read in reads)
 
 
 def _is_generic(subscript: ast.AST, context: Context) -> bool:
