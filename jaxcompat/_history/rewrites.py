@@ -58,6 +58,9 @@ CALLS = {
     "jax.config.enable_omnistaging": Rewrite("None", since=(0, 2, 0)),
     "jax.experimental.host_callback.barrier_wait": Rewrite("jax.effects_barrier()", False),
     "jax.experimental.host_callback.id_tap": Rewrite(f"(lambda arg: ({_TAP}), arg), arg)[1])({{1}})", False),
+    "jax.experimental.host_callback.call": Rewrite(
+        "jax.experimental.io_callback(lambda value: {0}(jax.device_get(value)), {2}, {1})", False
+    ),
     "jax.Array.to_py": Rewrite("numpy.asarray({x})"),
     "jax.Array.tile": Rewrite("jax.numpy.tile({x}, {rest})"),
     "jax.Array.split": Rewrite("jax.numpy.split({x}, {rest})"),
@@ -84,6 +87,7 @@ PARAMETERS = {
     "jax.device_put_sharded": ("shards", "devices"),
     "jax.experimental.enable_x64": ("new_val=True",),
     "jax.experimental.host_callback.id_tap": ("tap_func", "arg", "result"),
+    "jax.experimental.host_callback.call": ("callback_func", "arg", "result_shape=None"),
     "jax.random.shuffle": ("key", "x"),
     "jax.numpy.in1d": ("ar1", "ar2"),
     # For removed keywords, which any JAX takes by position.

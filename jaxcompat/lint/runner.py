@@ -80,9 +80,13 @@ class Linter:
             fixed = {source: self._fix_once(source, result, unsafe) for source, result in results.items()}
             changed = [new for old, new in fixed.items() if new is not old]
             if not changed:
-                break
+                return latest
             latest = {first: fixed.get(last, last) for first, last in latest.items()}
             results = self.check(list(latest.values()), changed)
+        for first, last in latest.items():
+            if last in results and self._fix_once(last, results[last], unsafe) is not last:
+                self.errors[f"{first.path}: left unfixed, because its fixes do not come to an end"] = None
+                latest[first] = first
         return latest
 
     def silence(self, results: dict[Source, Result]) -> dict[Source, Source]:

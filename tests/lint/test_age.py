@@ -66,6 +66,11 @@ def test_fixing_the_names_does_not_hide_the_copies():
     assert ".copy()" not in fix(code)
 
 
+def test_a_tree_is_converted_once():
+    code = f"{PRELUDE}def f(x: jax.Array, file):\n    pickle.dump([x], file)\n    return pickle.load(file)\n"
+    assert fix(code, as_of=OLD).count("lambda leaf") == 1
+
+
 def test_words_in_comments_hide_nothing():
     code = "# donate, enable_x64\njnp.ones(2).copy().astype('float64')"
     assert confidence(code, NEW) == "certain"

@@ -96,6 +96,10 @@ def _candidates(evaluator: Evaluator, module: Module) -> Iterator[Site]:
         if name not in _FUNCTIONS:
             continue
         if call := call_of(node):
+            if _FUNCTIONS[name] in (How.FUNCTION, How.PICKLE) and _is_mapped_to_numpy(
+                evaluator.project, call
+            ):
+                continue
             if _FUNCTIONS[name] is not How.TENSOR or uses.shares_with_torch(call):
                 yield Site(_FUNCTIONS[name], name, call, call)
         elif (
@@ -104,6 +108,21 @@ def _candidates(evaluator: Evaluator, module: Module) -> Iterator[Site]:
             and vocabulary.TREE_MAPS.intersection(evaluator.project.dotted_names(call.func))
         ):
             yield Site(_FUNCTIONS[name], name, node, call)
+
+
+def _is_mapped_to_numpy(project: Project, tree: ast.expr) -> bool:
+    """Whether a tree goes straight into a map that makes NumPy arrays of its leaves."""
+    call = syntax.call_taking(tree)
+    if (
+        call is None
+        or not call.args
+        or not vocabulary.TREE_MAPS.intersection(project.dotted_names(call.func))
+    ):
+        return False
+    parts = (part for part in ast.walk(call.args[0]) if isinstance(part, (ast.Name, ast.Attribute)))
+    return any(
+        name in ("numpy.array", "numpy.asarray") for part in parts for name in project.dotted_names(part)
+    )
 
 
 def _copied_expression(site: Site) -> ast.expr | None:
