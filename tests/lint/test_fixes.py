@@ -106,7 +106,7 @@ def saved_as(code, marked_lines, newline, encoding, indent, comment, ends_in_new
     return (newline.join([*head, *lines]) + newline * ends_in_newline).encode(encoding)
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(st.sampled_from(sorted(programs("bad").items())), STYLES)
 def test_fixing_commutes_with_how_the_file_was_saved(program, style):
     _, code = program

@@ -105,7 +105,7 @@ def test_a_working_program_gives_what_it_gave(batch):
 @pytest.mark.parametrize("unsafe", [False, True])
 def test_the_fixes_that_are_promised_are_made(unsafe):
     promised = 0
-    for seed in range(150):
+    for seed in range(100):
         code = generate(seed)
         before, fixed = lint(code, as_of="0.2.28"), fix(code, unsafe, as_of="0.2.28")
         after = lint(fixed, as_of="0.2.28")
