@@ -33,14 +33,10 @@ def check_options(references: References, guards: Guards, release: Version) -> I
         entry = catalogue.option(name)
         if entry is None or not entry.removed_by(release) or guards.protect(call, "AttributeError"):
             continue
-        settled, holder = replacements.SETTLED_OPTIONS.get(name, ...), syntax.parent(call)
+        settled, holder = replacements.SETTLED_OPTIONS.get(name), syntax.parent(call)
         value = getattr(call.args[-1], "value", ...)
-        if (
-            isinstance(holder, ast.Expr)
-            and len(call.args) == 2
-            and settled is not ...
-            and settled in (None, value)
-        ):
+        is_needless = settled is not None and (settled.value == value or not settled.changes_results)
+        if isinstance(holder, ast.Expr) and len(call.args) == 2 and is_needless:
             message, subject = wording.removal(entry, release, "no setting"), SettledOption(holder, entry)
             yield finding_at(call, "JC306", Confidence.CERTAIN, message, subject)
         else:
