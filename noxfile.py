@@ -1,6 +1,5 @@
 """`nox` runs the quick sessions. `nox --list` shows the heavy ones, which have environments of their own."""
 
-import json
 import os
 import shutil
 from pathlib import Path
@@ -14,7 +13,7 @@ nox.options.error_on_missing_interpreters = True
 ROOT = Path(__file__).parent.resolve()
 LIBRARIES = ROOT / "tests" / "libraries"
 ON_CPU = {"JAX_PLATFORMS": "cpu", "JAX_PLATFORM_NAME": "cpu", "NO_GCE_CHECK": "true"}
-TEST_TOOLS = ("pytest", "hypothesis", "cloudpickle")
+TEST_TOOLS = ("pytest", "hypothesis", "cloudpickle", "attrs", "absl-py")
 
 # JAX version: Python version, and what else must be held back.
 MATRIX = {
@@ -115,7 +114,7 @@ def installed(session, source):
 @nox.session(venv_backend="virtualenv")
 def torch(session):
     session.install("torch==2.13.0", *TEST_TOOLS, "-e", ".")
-    session.run("python", "-m", "pytest", "tests/torch/test_torch.py", "tests/test_docs.py", *session.posargs)
+    session.run("python", "-m", "pytest", "tests/torch", "tests/test_docs.py", *session.posargs)
 
 
 @nox.session
@@ -126,6 +125,7 @@ def trax(session, jax):
     for count in (1, 2):
         session.run("jaxcompat", "run", LIBRARIES / "trax_job.py", env=devices(count))
     session.run("jaxcompat", "run", "--host-copies", "trax", LIBRARIES / "trax_rl.py", env=ON_CPU)
+    session.run("jaxcompat", "run", "--as-of", "0.2.28", LIBRARIES / "trax_rl.py", env=ON_CPU)
 
 
 @nox.session(python="3.11")
@@ -142,27 +142,94 @@ def trax_migration(session):
     session.run("python", rl_tests, env={**ON_CPU, "PYTHONPATH": str(folder)})
 
 
-OLD_LIBRARIES = json.loads((LIBRARIES / "old_releases.json").read_text())
+OLD_RELEASES = LIBRARIES / "old_releases.py"
+FOR_OLD_RELEASES = ("uv", "-r", LIBRARIES / "requirements.txt", "-e", ".")
 
 
 @nox.session
 @nox.parametrize("python,jax", CURRENT)
 def old_libraries(session, jax):
-    """Releases of 2021 and 2022, unedited."""
-    session.install(f"jax=={jax}", "absl-py", "dm-tree", "toolz", "typing_extensions", "-e", ".")
-    session.install("cloudpickle", "gast", "decorator", "matplotlib", "msgpack", "tabulate", "tqdm")
-    for name, release in OLD_LIBRARIES.items():
-        session.install("--no-deps", *release["install"])
-        command = ("jaxcompat", "run", LIBRARIES / "old_releases.py", name, *release.get("fails_with", ()))
-        session.run(*command, env=devices(2))
+    """A user's job on unedited releases of 2021 to 2025, then with the numbers of their time."""
+    session.install(f"jax=={jax}", *FOR_OLD_RELEASES)
+    for mode in ("drop-in", "as-of"):
+        session.run("python", OLD_RELEASES, mode, *session.posargs)
+
+
+@nox.session(python="3.12")
+@nox.parametrize("library", ["haiku", "chex", "optax", "rlax", "flax"])
+def old_suites(session, library):
+    """A sample of an old release's own tests, on the JAX of its time and on today's under the drop-in."""
+    then = {"haiku": "0.3.17", "chex": "0.3.17", "flax": "0.4.13"}.get(library, "0.2.28")
+    session.install("jax==0.12.1", "pytest", "pypi-simple", *FOR_OLD_RELEASES)
+    before = Path(session.cache_dir, f"jax-{then}").resolve()
+    if not before.exists():
+        python, *held = CONDA_MATRIX.get(then) or MATRIX[then]
+        conda, pip = (held, []) if then in CONDA_MATRIX else ([], [f"jaxlib=={then}"])
+        create = (
+            "create",
+            "-qy",
+            "-p",
+            before,
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            f"python={python}",
+        )
+        session.run("micromamba", *create, *conda, external=True)
+        packages = [f"jax=={then}", *pip, *(each for each in held if not each.startswith("jaxlib"))]
+        needs = [
+            "pytest",
+            "absl-py",
+            "cloudpickle",
+            "dm-tree",
+            "matplotlib",
+            "msgpack",
+            "pyyaml",
+            "rich",
+            "tabulate",
+            "toolz",
+        ]
+        session.run("uv", "pip", "install", "-q", "-p", before / "bin" / "python", *packages, *needs)
+    session.run("python", LIBRARIES / "own_tests.py", library, "--before", before / "bin" / "python")
+
+
+CURRENT_LIBRARIES = ("flax", "optax", "equinox", "numpyro", "orbax-checkpoint", "diffrax")
 
 
 @nox.session
 @nox.parametrize("python,jax", CURRENT)
 def current_libraries(session, jax):
-    """Today's flax, optax and equinox are not misled by the restored names."""
-    session.install(f"jax=={jax}", "flax", "optax", "equinox", "-e", ".")
+    """Today's libraries work with jaxcompat's copies and files, and use nothing restored."""
+    session.install(f"jax=={jax}", "flax", "optax", "equinox", "dm-haiku", "dill", *TEST_TOOLS, "-e", ".")
     session.run("python", LIBRARIES / "current_releases.py", env=devices(2))
+    session.run("python", "-m", "pytest", "-q", "tests/arrays/test_trees.py", "tests/pickling", env=ON_CPU)
+
+
+@nox.session(python="3.12")
+def current_suites(session):
+    """Samples of today's libraries' own tests give the same results with and without the drop-in."""
+    needs = ("pytest", "pypi-simple", "absl-py", "chex", "beartype", "cloudpickle", "tqdm")
+    session.install("jax==0.12.1", *CURRENT_LIBRARIES, *needs, "-e", ".")
+    for library in session.posargs or CURRENT_LIBRARIES:
+        session.run("python", LIBRARIES / "own_tests.py", library)
+
+
+@nox.session(python="3.12")
+def history(session):
+    """Write jaxcompat/_history/generated anew, from every JAX release since January 2021."""
+    session.install("--upgrade", "jax", "pypi-simple", "-e", ".")
+    session.run("python", "-m", "scripts.history", session.cache_dir / "history", env=ON_CPU)
+
+
+@nox.session(python="3.12")
+def simulated(session):
+    """The suite on a CPU client that plays one GPU, and the contract on four GPUs and on a TPU."""
+    session.install("jax==0.12.1", *TEST_TOOLS, "-e", ".")
+    pytest = ("python", "-m", "pytest", "-q", "-p", "no:cacheprovider")
+    session.run(*pytest, "--simulate", "gpu:1", "--backend", "gpu", *session.posargs, env=ON_CPU)
+    for backend in ("gpu", "tpu"):
+        contract = ("tests/install", "tests/arrays", "tests/jax", "-k", backend)
+        session.run(*pytest, "--simulate", f"{backend}:4", "--backend", backend, *contract, env=ON_CPU)
 
 
 @nox.session(python="3.11")
@@ -184,6 +251,7 @@ def bench(session):
     peers = ("flax", "optax", "orbax-checkpoint", "safetensors", "torch==2.13.0")
     session.install(*peers, *os.environ.get("JAXCOMPAT_BENCH_JAX", "jax").split(), "-e", ".")
     session.run("python", "-m", "benchmarks", *session.posargs)
+    session.run("python", "-m", "benchmarks.drop_in")
 
 
 @nox.session

@@ -1,6 +1,6 @@
 """Run every behaviour's probe on this interpreter's stock JAX, and keep the answers for the tests.
 
-nox -s record_behaviours
+Run it with the Python of each release in tests/legacy/recorded, such as those of nox's matrix sessions.
 """
 
 import copy
