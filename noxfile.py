@@ -193,7 +193,8 @@ def old_suites(session, library):
     session.run("python", LIBRARIES / "own_tests.py", library, "--before", before / "bin" / "python")
 
 
-CURRENT_LIBRARIES = ("flax", "optax", "equinox", "numpyro", "orbax-checkpoint", "diffrax")
+# equinox and diffrax publish no tests. For those, give own_tests.py a checkout.
+CURRENT_LIBRARIES = ("flax", "optax", "numpyro", "orbax-checkpoint")
 
 
 @nox.session
@@ -254,8 +255,8 @@ def bench(session):
     session.run("python", "-m", "benchmarks.drop_in")
 
 
-@nox.session
+@nox.session(python="3.12")
 def bench_lint(session):
     """The linter's speed and accuracy on real releases."""
-    session.install("pyflakes", "pip", "-e", ".")
-    session.run("python", "-m", "benchmarks.linter", session.cache_dir / "releases")
+    session.install("jax==0.12.1", "pyflakes", "pip", "-e", ".")
+    session.run("python", "-m", "benchmarks.linter", session.cache_dir / "releases", *session.posargs)

@@ -42,6 +42,8 @@ def advice(entry: Entry) -> str | None:
     """What to use today, in words that can follow "use". None if nothing is known to replace it."""
     if (addition := find(entry)) is not None:
         return addition.advice
+    if entry.name in replacements.MODULES:
+        return replacements.MODULES[entry.name]
     if entry.moved_to is not None and entry.kind == "keyword":
         return "a positional argument" if entry.moved_to.isdigit() else f"{entry.moved_to}="
     if entry.moved_to is not None or entry.kind == "keyword":

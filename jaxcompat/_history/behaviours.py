@@ -182,7 +182,7 @@ _TABLE = [
     ),
     _loud(
         "primitives.ordered_variables",
-        "0.4.25",
+        "0.6.0",
         "A jaxpr's variables can be sorted, as the keys of a tree are",
         "a list",
         "jax.tree_util.tree_leaves(dict.fromkeys(jax.make_jaxpr(jnp.add)(x, x).jaxpr.invars, 1))",

@@ -75,7 +75,7 @@ RESTORED: dict[str, tuple[str, str]] = {
         "jax", "device_put_replicated device_put_sharded", "jax.device_put with a NamedSharding", "api.{}"
     ),
     **_each("jax", "xla_computation", "jax.jit(f).lower(*args).compiler_ir('hlo')", "api.{}"),
-    **_each("jax", "spmd_mode", "no context: every operation is allowed", "api.{}"),
+    **_each("jax", "spmd_mode", "the block without it", "api.{}"),
     **_each(
         "jax.experimental",
         "enable_x64 disable_x64",
@@ -84,11 +84,11 @@ RESTORED: dict[str, tuple[str, str]] = {
     ),
     **_keyword("jax.checkpoint jax.remat", "concrete", "static_argnums=", "concrete"),
     **_keyword("jax.experimental.shard_map.shard_map", "auto", "axis_names= of jax.shard_map", "unset"),
-    **_keyword("jax.pmap", "global_arg_shapes", "no such argument", "unset"),
+    **_keyword("jax.pmap", "global_arg_shapes", "the call without it", "unset"),
     **_keyword(
-        "jax.jit jax.make_jaxpr jax.experimental.pjit.pjit", "abstracted_axes", "no such argument", "unset"
+        "jax.jit jax.make_jaxpr jax.experimental.pjit.pjit", "abstracted_axes", "the call without it", "unset"
     ),
-    **_keyword("jax.ShapeDtypeStruct jax.core.ShapedArray", "named_shape", "no such argument", "unset"),
+    **_keyword("jax.ShapeDtypeStruct jax.core.ShapedArray", "named_shape", "the call without it", "unset"),
     **_keyword("jax.ffi.ffi_call jax.pure_callback", "vectorized", "vmap_method=", "vectorized"),
     **_keyword(
         "jax.dtypes.canonicalize_dtype", "allow_opaque_dtype", "allow_extended_dtype=", "allow_opaque_dtype"
@@ -100,9 +100,9 @@ RESTORED: dict[str, tuple[str, str]] = {
     **_each("jax.numpy", "in1d", "jnp.isin(a, b).ravel()", "numpy.{}"),
     **_each("jax.numpy", "msort", "jnp.sort(a, axis=0)", "numpy.{}"),
     **_each("jax.numpy jax.dtypes", "issubsctype", "jnp.issubdtype(x.dtype, kind)", "numpy.{}"),
-    **_keyword("jax.numpy.clip", "out", "no such argument", "unset"),
+    **_keyword("jax.numpy.clip", "out", "the call without it", "unset"),
     **_keyword("jax.numpy.sort jax.numpy.argsort", "kind", "stable=", "sort_kind"),
-    **_keyword("jax.nn.softmax jax.nn.log_softmax", "initial", "no such argument", "initial"),
+    **_keyword("jax.nn.softmax jax.nn.log_softmax", "initial", "the call without it", "initial"),
     **_keyword("jax.scipy.linalg.solve", "sym_pos", "assume_a='pos'", "sym_pos"),
     **_each("jax.scipy.linalg", "polar_unitary", "jax.scipy.linalg.polar(a)[0]", "scipy.{}"),
     **_each("jax.scipy.special", "sph_harm", "sph_harm_y(n, m, phi, theta)", "scipy.{}"),
@@ -123,7 +123,7 @@ RESTORED: dict[str, tuple[str, str]] = {
     **_each("jax.util", "split_dict split_merge as_hashable_function", "a helper of your own", "util.{}"),
     # jax.config
     **_each("jax.config", "FLAGS", "jax.config", "config.{}"),
-    **_each("jax.config", "enable_omnistaging", "no call: it is always on", "config.{}"),
+    **_each("jax.config", "enable_omnistaging", "the program without it: it is always on", "config.{}"),
     **_each(
         "jax.config",
         "define_bool_state define_enum_state define_int_state define_float_state define_string_state "
@@ -214,6 +214,12 @@ GONE = {
     **dict.fromkeys(("jax.custom_transforms", "jax.defjvp", "jax.defjvp_all"), "jax.custom_jvp"),
     **dict.fromkeys(("jax.defvjp", "jax.defvjp_all"), "jax.custom_vjp"),
     **dict.fromkeys(("jax.lax.infeed", "jax.lax.outfeed"), "jax.experimental.io_callback"),
+}
+
+# What took over from modules that the drop-in restores name by name.
+MODULES = {
+    "jax.experimental.host_callback": "jax.debug.callback or jax.experimental.io_callback",
+    "jax.util": "helpers of your own",
 }
 
 

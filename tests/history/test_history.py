@@ -26,6 +26,9 @@ def test_the_history_is_true_of_the_running_jax(module):
             for entry in entries
             if entry.exists_in(RUNNING) != hasattr(real, entry.name.rpartition(".")[2])
         ]
+    if RUNNING < (0, 4):
+        # jax.numpy then made a placeholder, at run time, for each function of NumPy that it lacked.
+        wrong = [name for name in wrong if catalogue.lookup(name).exists_in(RUNNING)]
     assert len(entries) > 20 and wrong == []
 
 

@@ -86,6 +86,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library")
     parser.add_argument("--before", metavar="PYTHON")
+    parser.add_argument("--checkout", type=Path, help="for a library whose source distribution has no tests")
     options = parser.parse_args()
     if options.before:
         pins, patterns, one_in = OLD[options.library]
@@ -94,7 +95,7 @@ def main():
     else:
         (patterns, one_in), path = CURRENT[options.library], []
         pin = f"{options.library}=={importlib.metadata.version(options.library)}"
-        root = source(pin)
+        root = options.checkout or source(pin)
     before = passing([options.before or sys.executable], root, patterns, one_in, path)
     after = passing([sys.executable, "-m", "jaxcompat", "run"], root, patterns, one_in, path)
     print(*sorted(before - after), f"{pin}: {len(before & after)} of {len(before)} still pass", sep="\n")

@@ -24,13 +24,18 @@ def restore_loud(patches: Patches) -> None:
             _restore(patches, behaviour)
 
 
+def _applies(behaviour: Behaviour) -> bool:
+    # `install()` keeps copies on device on the oldest JAX too.
+    return behaviour.changed <= _age.RUNNING or behaviour.id.startswith("copies.")
+
+
 def restore_silent(patches: Patches, release: Version) -> None:
     _age.chosen.append(release)
     patches.on_stop(lambda: _age.chosen.remove(release))
     undone = [
         each
         for each in BEHAVIOURS.values()
-        if each.kind == "silent" and release < each.changed <= _age.RUNNING
+        if each.kind == "silent" and release < each.changed and _applies(each)
     ]
     if undone and hasattr(jax, "clear_caches"):
         # A function that has been traced once would keep the behaviour of that moment.

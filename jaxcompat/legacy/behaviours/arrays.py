@@ -41,7 +41,7 @@ def truth_of_empty(patches: Patches) -> None:
                     return False
                 raise
 
-        return truth
+        return truth if callable(inner) else inner
 
     for owner in era.ARRAY_TYPES:
         patches.wrap(owner, "__bool__", wrap)
