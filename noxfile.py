@@ -61,7 +61,7 @@ def lint(session):
 
 @nox.session
 def types(session):
-    session.install("-e", ".[testing]", "mypy")
+    session.install("-e", ".[dev]")
     session.run("mypy")
 
 
@@ -193,8 +193,8 @@ def old_suites(session, library):
     session.run("python", LIBRARIES / "own_tests.py", library, "--before", before / "bin" / "python")
 
 
-# equinox and diffrax publish no tests. For those, give own_tests.py a checkout.
-CURRENT_LIBRARIES = ("flax", "optax", "numpyro", "orbax-checkpoint")
+# equinox, diffrax and Orbax publish no tests. For those, give own_tests.py a checkout.
+CURRENT_LIBRARIES = ("flax", "optax", "numpyro")
 
 
 @nox.session
@@ -209,7 +209,7 @@ def current_libraries(session, jax):
 @nox.session(python="3.12")
 def current_suites(session):
     """Samples of today's libraries' own tests give the same results with and without the drop-in."""
-    needs = ("pytest", "pypi-simple", "absl-py", "chex", "beartype", "cloudpickle", "tqdm")
+    needs = ("pytest", "pypi-simple", "absl-py", "chex", "cloudpickle", "tqdm")
     session.install("jax==0.12.1", *CURRENT_LIBRARIES, *needs, "-e", ".")
     for library in session.posargs or CURRENT_LIBRARIES:
         session.run("python", LIBRARIES / "own_tests.py", library)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from jaxcompat._pickling.dumping import dump, dumps
     from jaxcompat._pickling.loading import load, loads
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DeviceArray",
     "PlacementError",

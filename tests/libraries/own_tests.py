@@ -36,7 +36,10 @@ CURRENT = {
         "test/test_handlers.py test/test_transforms.py test/test_util.py test/ops/test_provenance.py",
         10,
     ),
-    "orbax-checkpoint": ("orbax/checkpoint/_src/tree/*_test.py orbax/checkpoint/_src/arrays/*_test.py", 5),
+    "orbax-checkpoint": (
+        "checkpoint/orbax/checkpoint/_src/tree/*_test.py checkpoint/orbax/checkpoint/_src/arrays/*_test.py",
+        2,
+    ),
     "diffrax": (
         "test/test_term.py test/test_misc.py test/test_local_interpolation.py test/test_saveat_solution.py",
         2,
