@@ -106,7 +106,7 @@ _TABLE = [
     _loud(
         "arguments.by_position",
         "0.11.0",
-        "jnp.array and lax.dot take their options by position",
+        "jit, jnp.array, jnp.sort and lax.dot take their options by position",
         "keywords",
         "(jnp.array(x, None, False), jax.lax.dot(x, x, jax.lax.Precision.HIGHEST))",
     ),
@@ -130,6 +130,13 @@ _TABLE = [
         "gensym takes jaxprs and a suffix",
         "gensym()",
         "gensym([], '_a')(jax.core.ShapedArray((2,), x.dtype)).aval.shape",
+    ),
+    _loud(
+        "arguments.cross_in_a_plane",
+        "0.12.0",
+        "cross takes vectors of two elements",
+        "a third element of 0",
+        "(jnp.cross(x[:2], x[1:]), jnp.cross(x, x[1:]))",
     ),
     _loud(
         "trees.none_as_prefix",

@@ -40,6 +40,7 @@ _ROWS = [
     *_rows(("jax.core.ShapedArray", "jax.ShapeDtypeStruct"), "named_shape", "value", "0.2.10-0.4.31"),
     *_rows(("jaxlib.xla_client.Client",), "get_default_device_assignment", "function", "0.2.8-0.4.14"),
     *_rows(("jax.prng",), "PRNGKeyArray", "class", "0.2.20-0.4.24"),
+    *_rows(("jax.config",), "omnistaging_enabled", "value", "0.2.8-0.3.15"),
     *_rows(("jax.config",), "FLAGS", "value", "0.2.8-0.4.25"),
 ]
 NAMES = {row[0]: row for row in _ROWS}

@@ -98,6 +98,7 @@ RESTORED: dict[str, tuple[str, str]] = {
     **_each("jax.numpy", "NZERO", "-0.0", "numpy.{}"),
     **_each("jax.numpy", "PZERO", "0.0", "numpy.{}"),
     **_each("jax.numpy", "in1d", "jnp.isin(a, b).ravel()", "numpy.{}"),
+    **_each("jax._src.numpy.util", "_wraps", "a docstring of your own", "numpy.documented_as"),
     **_each("jax.numpy", "msort", "jnp.sort(a, axis=0)", "numpy.{}"),
     **_each("jax.numpy jax.dtypes", "issubsctype", "jnp.issubdtype(x.dtype, kind)", "numpy.{}"),
     **_keyword("jax.numpy.clip", "out", "the call without it", "unset"),
@@ -122,6 +123,7 @@ RESTORED: dict[str, tuple[str, str]] = {
     **_each("jax.tree_util", "GetitemKeyPathEntry", "jax.tree_util.DictKey or SequenceKey", "tree_util.{}"),
     **_each("jax.util", "split_dict split_merge as_hashable_function", "a helper of your own", "util.{}"),
     # jax.config
+    **_each("jax.config", "omnistaging_enabled", "True", "config.{}"),
     **_each("jax.config", "FLAGS", "jax.config", "config.{}"),
     **_each("jax.config", "enable_omnistaging", "the program without it: it is always on", "config.{}"),
     **_each(

@@ -46,7 +46,9 @@ class History:
             self._follow_moves(self._newest, api)
         for name in api.names:
             self.kinds[name] = api.kind(name)
-            if api.is_offered(name):
+            # Other people's code also takes JAX's private helpers from the modules that import them.
+            is_borrowed = name.rpartition(".")[2].startswith("_") and api.origin(name).startswith("jax.")
+            if api.is_offered(name) or is_borrowed:
                 self.offered.add(name)
         self.names.add(version, api.names)
         self.options.add(version, api.options)

@@ -62,6 +62,8 @@ USES = {
     "jnp.in1d(x.reshape(2, 2), x[:2], invert=True).tolist()": [False, False, True, True],
     "jnp.msort(-x.reshape(2, 2)).tolist()": [[-2, -3], [0, -1]],
     "jnp.issubsctype(x, np.floating)": True,
+    "jax._src.numpy.lax_numpy._wraps(np.sin)(lambda v: v).__name__": "sin",
+    "jax.config.omnistaging_enabled": True,
     "jnp.NINF": -np.inf,
     "jnp.clip(x, a_min=1, a_max=2).tolist()": [1, 1, 2, 2],
     "jnp.clip(a=x, a_max=2).tolist()": [0, 1, 2, 2],

@@ -45,6 +45,9 @@ _REDUCTIONS = _in(
 )
 _ONCE_BY_POSITION = {
     "jax.numpy.array": (2, ("copy", "order", "ndmin")),
+    "jax.numpy.sort": (2, ("kind", "order")),
+    "jax.numpy.argsort": (2, ("kind", "order")),
+    "jax.jit": (1, ("static_argnums", "device", "backend", "donate_argnums")),
     "jax.lax.dot": (2, ("precision", "preferred_element_type")),
 }
 
@@ -143,6 +146,20 @@ def by_position(patches: Patches) -> None:
 
     for function, (kept, names) in _ONCE_BY_POSITION.items():
         retry(patches, "arguments.by_position", [function], functools.partial(repair, kept, names))
+
+
+def cross_in_a_plane(patches: Patches) -> None:
+    def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        sizes = [getattr(arg, "shape", ())[-1:] for arg in args]
+        if kwargs or sorted(sizes) not in ([(2,), (2,)], [(2,), (3,)]):
+            return None
+        lifted = [
+            jnp.insert(vector, 2, 0, axis=-1) if vector.shape[-1] == 2 else vector
+            for vector in map(jnp.asarray, args)
+        ]
+        return lambda: jnp.asarray(function(*lifted))[..., slice(None) if (3,) in sizes else 2]
+
+    retry(patches, "arguments.cross_in_a_plane", ["jax.numpy.cross"], repair)
 
 
 SOLVERS = ("jax.numpy.linalg.solve", "jax.scipy.linalg.solve")

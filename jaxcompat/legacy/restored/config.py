@@ -22,6 +22,7 @@ class _Flags:
 
 
 FLAGS = _Flags()
+omnistaging_enabled = True
 
 
 def enable_omnistaging() -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import jax.numpy as jnp
 import numpy as np
 
 from jaxcompat._jax.types import Array, ArrayLike
 
+Function = Callable[..., object]
 NINF, NZERO, PZERO = -math.inf, -0.0, 0.0
 
 
@@ -25,3 +27,14 @@ def issubsctype(arg1: object, arg2: object) -> bool:
         kind if isinstance(kind, type) else getattr(kind, "dtype", kind) for kind in (arg1, arg2)
     )
     return bool(np.issubdtype(first, second))  # type: ignore[arg-type]
+
+
+def documented_as(fun: object, *args: object, **options: object) -> Callable[[Function], Function]:
+    """`_wraps`, with which a function took the name and the docstring of NumPy's."""
+
+    def decorate(function: Function) -> Function:
+        function.__doc__ = fun.__doc__
+        function.__name__ = getattr(fun, "__name__", function.__name__)
+        return function
+
+    return decorate
