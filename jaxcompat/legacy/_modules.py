@@ -40,7 +40,12 @@ def add_supply(patches: Patches, module: ModuleType, supply: Supply, first: bool
     """With `first`, `supply` is asked before the module's own `__getattr__`."""
 
     def wrap(inner: Supply) -> Supply:
+        no_path = f"module {module.__name__!r} has no attribute '__path__'"
+
         def __getattr__(name: str) -> object:
+            # Every `from module import name` asks for this, and JAX runs some in its eager functions.
+            if name == "__path__" and inner is MISSING:
+                raise AttributeError(no_path)
             value = supply(name) if first else None
             if value is None:
                 try:
