@@ -24,6 +24,7 @@ MATRIX = {
     "0.10.2": ("3.11",),
     "0.11.2": ("3.12",),
     "0.12.1": ("3.12",),
+    "0.12.2": ("3.12",),
 }
 # PyPI no longer has these jaxlibs; conda-forge does.
 CONDA_MATRIX = {
@@ -258,5 +259,6 @@ def bench(session):
 @nox.session(python="3.12")
 def bench_lint(session):
     """The linter's speed and accuracy on real releases."""
-    session.install("jax==0.12.1", "pyflakes", "pip", "-e", ".")
+    # A newer pip refuses the metadata of some old releases.
+    session.install("jax==0.12.1", "pyflakes", "pip<24.1", "-e", ".")
     session.run("python", "-m", "benchmarks.linter", session.cache_dir / "releases", *session.posargs)
