@@ -13,7 +13,7 @@ nox.options.error_on_missing_interpreters = True
 ROOT = Path(__file__).parent.resolve()
 LIBRARIES = ROOT / "tests" / "libraries"
 ON_CPU = {"JAX_PLATFORMS": "cpu", "JAX_PLATFORM_NAME": "cpu", "NO_GCE_CHECK": "true"}
-TEST_TOOLS = ("pytest", "hypothesis", "cloudpickle", "attrs", "absl-py")
+TEST_TOOLS = ("pytest", "hypothesis", "cloudpickle", "attrs", "absl-py", "scipy")
 
 # JAX version: Python version, and what else must be held back.
 MATRIX = {

@@ -13,7 +13,7 @@ from benchmarks.files import Format
 from benchmarks.rows import Row, Table, require
 from benchmarks.timing import Bench, Figure
 
-State = dict[str, jax.Array]
+State = dict[str, "jax.Array"]
 
 
 def orbax() -> Format:

@@ -156,6 +156,9 @@ ARRAY_CLASSES = {
         ("KeyArray", "PRNGKeyArray"), Rewrite("jax.numpy.issubdtype({x}.dtype, jax.dtypes.prng_key)", False)
     ),
 }
+# Between these releases the old names stood beside `jax.Array` with other instances. In the last of them,
+# a tracer was a `DeviceArray`.
+ARRAY_CLASSES_IN_TRANSITION = ((0, 4, 1), (0, 4, 14))
 
 # A removed keyword and a literal value, and the argument that says the same today. "" if none is needed.
 ARGUMENTS = {

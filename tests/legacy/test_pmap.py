@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import jaxcompat
+from tests.legacy.support import RUNNING
 from tests.support import CPUS, GRID, needs_today, on_cpu, sharded
 
 pytestmark = [
@@ -14,6 +15,7 @@ pytestmark = [
 ]
 
 
+@pytest.mark.skipif((0, 4) < RUNNING < (0, 4, 14), reason="this JAX keeps its own class, with no instances")
 def test_pmap_results_are_told_from_other_arrays_as_on_the_oldest_jax():
     kind = jax.interpreters.pxla.ShardedDeviceArray
     rows, row = (jax.pmap(lambda v: v, devices=CPUS[:count])(GRID[:count]) for count in (2, 1))

@@ -168,3 +168,10 @@ def test_a_fix_is_spelt_for_the_target_or_not_made(before, after):
 def test_a_safe_fix_does_not_make_an_optional_jax_required():
     code = "def f():\n    import jax\n    return jax.core.Primitive\n"
     assert fix(code, unsafe=False, release=RELEASE) == code != fix(code, release=RELEASE)
+
+
+@pytest.mark.parametrize(("target", "is_safe"), [("0.4.13", False), ("0.4.14", True)])
+def test_an_instance_test_is_not_safely_narrowed_where_a_tracer_was_a_device_array(target, is_safe):
+    code = f"{PRELUDE}isinstance(x, jnp.DeviceArray)\n"
+    assert "Tracer" in fix(code, target=target)
+    assert (fix(code, unsafe=False, target=target) != code) == is_safe

@@ -86,7 +86,8 @@ def masked_log_softmax(patches: Patches) -> None:
     ) -> Array:
         if where is None:
             return today(x, axis)
-        return finish(jnp.asarray(x) - jax.nn.logsumexp(x, axis, keepdims=True, where=where))
+        kept = jnp.where(where, x, -jnp.inf)
+        return finish(jnp.asarray(x) - jax.nn.logsumexp(kept, axis, keepdims=True))
 
     _replace(patches, "jax.nn", "log_softmax", functools.partial(unmasked, jnp.asarray))
     _replace(patches, "jax.nn", "softmax", functools.partial(unmasked, jnp.exp))

@@ -74,6 +74,8 @@ def narrow_test(call: ast.Call, subjects: list[RemovedName], context: Context) -
     ):
         return draft.finish()  # it took tracers already
     draft.is_safe &= all(others)  # one of the project's own may take tracers
+    first, end = rewrites.ARRAY_CLASSES_IN_TRANSITION
+    draft.is_safe &= not first <= context.target < end
     narrowing = _CONCRETE if _CONCRETE in narrowings else narrowings.pop()
     value = comparisons.reusable(draft, call.args[0])
     draft.wrap(call, "(", f" and {draft.fill(narrowing, x=value)})")
