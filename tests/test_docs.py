@@ -4,6 +4,7 @@ import importlib.util
 import re
 import sys
 
+import jax
 import jax.numpy as jnp
 import pytest
 
@@ -22,7 +23,7 @@ EXAMPLES = [
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("code", EXAMPLES)
 def test_example(code, tmp_path, monkeypatch):
-    if not hasattr(jnp.ones(1), "committed"):
+    if not hasattr(jnp.ones(1), "committed") or ("set_mesh" in code and not hasattr(jax, "set_mesh")):
         pytest.skip("the examples are written for today's JAX")
     if "torch" in code and not importlib.util.find_spec("torch"):
         pytest.skip("torch is not installed")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import jaxcompat
-from tests.legacy.support import places, run
+from tests.legacy.support import RUNNING, places, run
 from tests.support import CPUS, GRID, needs_keys, needs_today, on_cpu, sharded
 
 pytestmark = [
@@ -80,7 +80,6 @@ USES = {
     "jax.linear_util.wrap_init(abs).call_wrapped(-1)": 1,
     "jax.core.raise_to_shaped(jax.core.ShapedArray((2,), np.dtype('int32')), weak_type=True).weak_type": True,
     "jax.core.Primitive('p').name": "p",
-    "jax.vmap(lambda v: jax.core.axis_frame('i').size * v, axis_name='i')(x).tolist()": [0, 4, 8, 12],
     "jax.nn.normalize(x).mean().round(4).item()": 0,
     "np.float_(2).dtype.name": "float64",
     "np.product([2, 3])": 6,
@@ -90,6 +89,9 @@ USES = {
     "__import__('collections').Mapping.__name__": "Mapping",
     "__import__('inspect').getargspec(lambda a, **b: 0).keywords": "b",
 }
+# The releases in between keep the name for a function that gives the size itself.
+if not (0, 4, 36) <= RUNNING < (0, 7, 0):
+    USES["jax.vmap(lambda v: jax.core.axis_frame('i').size * v, axis_name='i')(x).tolist()"] = [0, 4, 8, 12]
 
 
 @pytest.mark.parametrize("expression", USES)

@@ -17,7 +17,7 @@ HERE = Path(__file__).parent.resolve()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "old-jax-releases")
 OFFLINE = {"JAX_PLATFORMS": "cpu", "MPLBACKEND": "agg", "HF_HUB_OFFLINE": "1", "NO_GCE_CHECK": "true"}
 # Each fails with an error that says this. docs/legacy.md gives the reasons.
-KNOWN_FAILURES = {}
+KNOWN_FAILURES = {"numpyro 0.18.0": "and JAX 0.6.2 gave"}
 
 
 def installed(pin):

@@ -1,6 +1,7 @@
 """Runs trax's own 48 RL tests, unedited. With --expect-failures N, succeeds only if exactly N fail."""
 
 import argparse
+import gc
 import sys
 import unittest
 
@@ -25,4 +26,7 @@ tests = [test for test in flattened(found) if not test.id().endswith(TOO_LONG)]
 result = unittest.TextTestRunner(buffer=True).run(unittest.TestSuite(tests))
 failed = len(result.errors) + len(result.failures)
 print(f"{result.testsRun - failed} passed, {failed} failed, from {sys.modules['trax'].__path__[0]}")
+# A writer that a failed test left open would wait, as Python exits, for a thread that has already gone.
+for writer in [each for each in gc.get_objects() if type(each) is sys.modules["trax.jaxboard"].SummaryWriter]:
+    writer.close()
 sys.exit(result.testsRun != 48 or failed != expected)

@@ -121,13 +121,14 @@ def vmap_of_callbacks(patches: Patches) -> None:
 
         return batch
 
-    rules, primitive = (
-        find("jax._src.interpreters.batching:fancy_primitive_batchers"),
-        find("jax._src.callback:pure_callback_p"),
-    )
-    if _has_changed("transformations.vmap_of_callbacks") and primitive in (rules or ()):
-        patches.on_stop(functools.partial(rules.__setitem__, primitive, rules[primitive]))
-        rules[primitive] = wrap(rules[primitive])
+    if not _has_changed("transformations.vmap_of_callbacks"):
+        return
+    primitive = find("jax._src.callback:pure_callback_p")
+    for table in ("fancy_primitive_batchers", "primitive_batchers"):
+        rules = find(f"jax._src.interpreters.batching:{table}")
+        if isinstance(rules, dict) and primitive in rules:
+            patches.on_stop(functools.partial(rules.__setitem__, primitive, rules[primitive]))
+            rules[primitive] = wrap(rules[primitive])
 
 
 def numpy_in_callbacks(patches: Patches) -> None:
