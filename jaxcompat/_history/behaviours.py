@@ -111,6 +111,27 @@ _TABLE = [
         "(jnp.array(x, None, False), jax.lax.dot(x, x, jax.lax.Precision.HIGHEST))",
     ),
     _loud(
+        "arguments.updates_by_position",
+        "0.4.14",
+        "The methods of x.at[] take their options by position",
+        "keywords",
+        "(x.at[1].add(5.0, True, True), x.at[9].get(False, False, 'fill', 7.0))",
+    ),
+    _loud(
+        "arguments.float_indices",
+        "0.3.7",
+        "take_along_axis takes floats as indices",
+        "indices.astype(int)",
+        "jnp.take_along_axis(x, jnp.array([2.0, 0.0, 1.7]), axis=0)",
+    ),
+    _loud(
+        "primitives.jax_ad",
+        "0.4.14",
+        "jax.ad holds the rules of differentiation",
+        "jax.interpreters.ad",
+        "jax.lax.sin_p in jax.ad.primitive_jvps",
+    ),
+    _loud(
         "arguments.solve_for_vectors",
         "0.5.0",
         "solve takes a batch of vectors",

@@ -94,3 +94,24 @@ def test_a_function_that_was_traced_before_follows_as_of():
     with jaxcompat.legacy.install(as_of="2022-01"):
         assert take(values) == 2
     assert np.isnan(take(values))
+
+
+@pytest.mark.skipif(RUNNING < (0, 4, 14), reason="this JAX still has the module")
+def test_jax_ad_keeps_what_it_has_today_and_gives_stock_answers_to_questions():
+    today = vars(jax).get("ad")
+    with jaxcompat.legacy.install():
+        from jax import ad
+
+        assert ad.primitive_transposes is jax.interpreters.ad.primitive_transposes
+        assert vars(ad) == getattr(today, "__dict__", {})
+        if hasattr(ad, "primitive_transposes"):
+            pytest.fail("a question about a restored name got the answer of old JAX")
+        with pytest.raises(AttributeError, match="never_there"):
+            _ = ad.never_there
+    assert vars(jax).get("ad") is today
+
+
+def test_options_by_position_reach_a_traced_update():
+    with jaxcompat.legacy.install():
+        update = jax.jit(lambda x, mode: x.at[7].set(1.0, False, False, mode), static_argnums=1)
+        assert [update(np.zeros(2), mode).tolist() for mode in ("clip", "drop")] == [[0, 1], [0, 0]]

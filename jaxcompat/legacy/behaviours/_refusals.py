@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Callable, Iterable
 
@@ -25,12 +26,20 @@ def overrules(id: str, error: type[BaseException] | None = None) -> bool:
     return True
 
 
-def retry(patches: Patches, id: str, functions: Iterable[str], repair: _retrying.Repair) -> None:
-    """Give each function's refused calls a second try, if `repair` finds one."""
-
+def _if_overruled(id: str, repair: _retrying.Repair) -> _retrying.Repair:
     def guarded(function: Function, args: Arguments, kwargs: Keywords) -> Callable[[], object] | None:
         again = repair(function, args, kwargs)
         return again if again is not None and overrules(id) else None
 
+    return guarded
+
+
+def retry(patches: Patches, id: str, functions: Iterable[str], repair: _retrying.Repair) -> None:
+    """Give each function's refused calls a second try, if `repair` finds one."""
     for function in functions:
-        _retrying.retry(patches, function, guarded)
+        _retrying.retry(patches, function, _if_overruled(id, repair))
+
+
+def retry_method(patches: Patches, id: str, owner: type, name: str, repair: _retrying.Repair) -> None:
+    wrap = functools.partial(_retrying.retrying, _if_overruled(id, repair))
+    _retrying.replace_method(patches, owner, name, wrap)

@@ -15,7 +15,7 @@ from jaxcompat._jax import Tracer, era
 from jaxcompat._jax.probe import find
 from jaxcompat._patching.ledger import MISSING, Patches
 from jaxcompat.legacy._retrying import Arguments, Function, Keywords
-from jaxcompat.legacy.behaviours._refusals import overrules, retry
+from jaxcompat.legacy.behaviours._refusals import overrules, retry, retry_method
 
 Again = Callable[[], object]
 
@@ -50,6 +50,7 @@ _ONCE_BY_POSITION = {
     "jax.jit": (1, ("static_argnums", "device", "backend", "donate_argnums")),
     "jax.lax.dot": (2, ("precision", "preferred_element_type")),
 }
+_UPDATES = ("set", "apply", "add", "mul", "multiply", "divide", "power", "min", "max")
 
 
 def _is_list(value: object) -> bool:
@@ -136,16 +137,40 @@ def nonzero_of_scalars(patches: Patches) -> None:
     retry(patches, "arguments.nonzero_of_scalars", _in("jax.numpy", "nonzero where"), repair)
 
 
-def by_position(patches: Patches) -> None:
-    def repair(
-        kept: int, names: tuple[str, ...], function: Function, args: Arguments, kwargs: Keywords
-    ) -> Again | None:
-        if not kept < len(args) <= kept + len(names):
-            return None
-        return functools.partial(function, *args[:kept], **dict(zip(names, args[kept:])), **kwargs)
+def _by_keyword(
+    kept: int, names: tuple[str, ...], function: Function, args: Arguments, kwargs: Keywords
+) -> Again | None:
+    if not kept < len(args) <= kept + len(names):
+        return None
+    return functools.partial(function, *args[:kept], **dict(zip(names, args[kept:])), **kwargs)
 
+
+def by_position(patches: Patches) -> None:
     for function, (kept, names) in _ONCE_BY_POSITION.items():
-        retry(patches, "arguments.by_position", [function], functools.partial(repair, kept, names))
+        retry(patches, "arguments.by_position", [function], functools.partial(_by_keyword, kept, names))
+
+
+def updates_by_position(patches: Patches) -> None:
+    indexed = find("jax._src.numpy.array_methods:_IndexUpdateRef")
+    if indexed is None:
+        return
+    options = ("indices_are_sorted", "unique_indices", "mode")
+    methods = dict.fromkeys(_UPDATES, (2, options)) | {"get": (1, (*options, "fill_value"))}
+    for method, (kept, names) in methods.items():
+        repair = functools.partial(_by_keyword, kept, names)
+        retry_method(patches, "arguments.updates_by_position", indexed, method, repair)
+
+
+def float_indices(patches: Patches) -> None:
+    def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        given = {**dict(zip(("arr", "indices"), args)), **kwargs}
+        indices = given.get("indices")
+        if not jnp.issubdtype(getattr(indices, "dtype", int), jnp.floating) or "arr" not in given:
+            return None
+        options = {name: value for name, value in kwargs.items() if name not in ("arr", "indices")}
+        return lambda: function(given["arr"], jnp.asarray(indices).astype(int), *args[2:], **options)
+
+    retry(patches, "arguments.float_indices", ["jax.numpy.take_along_axis"], repair)
 
 
 def cross_in_a_plane(patches: Patches) -> None:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
+
+import jax
 
 from jaxcompat._jax.probe import find
 from jaxcompat._patching.ledger import MISSING, Patches
-from jaxcompat.legacy import _guards, _retrying, _warning
+from jaxcompat.legacy import _guards, _modules, _retrying, _warning
 from jaxcompat.legacy._retrying import Arguments, Function, Keywords
 from jaxcompat.legacy.behaviours._refusals import overrules, retry
 
@@ -74,6 +77,28 @@ def ordered_variables(patches: Patches) -> None:
     variable = find("jax._src.core:Var")
     if variable is not None and "__lt__" not in vars(variable):
         patches.set(variable, "__lt__", precedes)
+
+
+def jax_ad(patches: Patches) -> None:
+    """The name went in 0.4.14, and came back in 0.10.0 for a namespace of other things."""
+
+    def is_wanted(name: str) -> bool:
+        asker, _ = _modules.asker()
+        return not (name.startswith("__") or _guards.is_jax(asker) or _guards.asks_for(asker, name))
+
+    class Both(SimpleNamespace):
+        def __getattr__(self, name: str) -> object:
+            if not is_wanted(name):
+                raise AttributeError(f"'types.SimpleNamespace' object has no attribute {name!r}")
+            found = getattr(find("jax.interpreters:ad"), name)
+            _warning.relied_on("primitives.jax_ad")
+            return found
+
+    today = vars(jax).get("ad")
+    if today is None:
+        _modules.add_supply(patches, jax, lambda name: Both() if name == "ad" and is_wanted(name) else None)
+    elif isinstance(today, SimpleNamespace):
+        patches.set(jax, "ad", Both(**vars(today)))
 
 
 def _family(cls: type) -> Iterator[type]:
