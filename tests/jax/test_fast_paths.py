@@ -20,6 +20,7 @@ if not samples.HAS_SHARDINGS:
     pytest.skip("this JAX has no fast paths", allow_module_level=True)
 from jaxcompat._jax import copy_programs
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*since x64 is off")
 FIRST_RELEASES = {"rewrap": (0, 4, 13), "putter": (0, 4, 13), "copy": (0, 6), "executor": (0, 6)}
 needs_programs = pytest.mark.skipif(fast_paths.executor is None, reason="this JAX has no compiled copies")
 
