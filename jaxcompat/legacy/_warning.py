@@ -10,6 +10,13 @@ from jaxcompat._history.catalogue import Entry
 from jaxcompat._history.versions import Version
 from jaxcompat.legacy import _age
 
+# The names that version 1 of the trace file has for these behaviours. The others go by their ids.
+_TRACED_AS = {
+    "arrays.compare_with_containers": "==",
+    "arrays.dlpack_capsules": "jax.dlpack.from_dlpack",
+    "pmap.committed_inputs": "jax.pmap",
+}
+
 
 def deprecated(name: str, message: str) -> None:
     events.report("removed", name)
@@ -43,6 +50,6 @@ def relied_on(id: str) -> None:
     behaviour = BEHAVIOURS[id]
     release = versions.show(behaviour.changed)
     deprecated(
-        id,
+        _TRACED_AS.get(id, id),
         f"{behaviour.old} in old JAX, but not from {release} on; use {behaviour.advice}",
     )
