@@ -56,6 +56,11 @@ KEYWORDS = [
     *([f"jax.{function}", "concrete", "0.2.8-0.3.17"] for function in ("checkpoint", "remat")),
     *([f"jax.numpy.{function}", "kind", "0.2.8-0.4.28"] for function in ("sort", "argsort")),
     *([f"jax.nn.{function}", "initial", "0.2.25-0.4.36"] for function in ("softmax", "log_softmax")),
+    *(
+        [f"jax.numpy.{function}", "interpolation", "0.2.8-0.8.0"]
+        for function in ("quantile", "nanquantile", "percentile", "nanpercentile")
+    ),
+    ["jax.pmap", "global_arg_shapes", "0.2.8-0.4.8"],
     ["jax.pure_callback", "vectorized", "0.4.2-0.6.0"],
     ["jax.ffi.ffi_call", "vectorized", "0.5.0-0.6.0"],
 ]

@@ -16,6 +16,7 @@ pytestmark = [
 
 
 @pytest.mark.skipif((0, 4) < RUNNING < (0, 4, 14), reason="this JAX keeps its own class, with no instances")
+@pytest.mark.skipif(RUNNING[:2] == (0, 8), reason="this JAX replicates the result of a pmap on one device")
 def test_pmap_results_are_told_from_other_arrays_as_on_the_oldest_jax():
     kind = jax.interpreters.pxla.ShardedDeviceArray
     rows, row = (jax.pmap(lambda v: v, devices=CPUS[:count])(GRID[:count]) for count in (2, 1))

@@ -13,6 +13,9 @@ from jaxcompat.lint.sources import discovery
 
 CASES = Path(__file__).parent / "cases"
 PRELUDE = "import copy\nimport pickle\n\nimport jax\nimport jax.numpy as jnp\nimport numpy as np\n\n"
+# Some samples use names that JAX had until 0.10.
+_AT_HAND = releases.to_check_against(releases.installed())
+TODAY = _AT_HAND if _AT_HAND >= (0, 10) else versions.NEWEST
 
 
 def programs(prefix):
@@ -34,9 +37,7 @@ def marked(code):
 def _check(code, confidence="likely", as_of=None, target=None, release=None):
     as_of, target, release = (text and versions.parse(text) for text in (as_of, target, release))
     settings = Settings(min_confidence=Confidence[confidence.upper()], as_of=as_of, target_version=target)
-    linter = Linter(
-        Configuration(settings), release=release or releases.to_check_against(releases.installed())
-    )
+    linter = Linter(Configuration(settings), release=release or TODAY)
     data = code if isinstance(code, bytes) else textwrap.dedent(code).encode()
     return linter, linter.check([discovery.load("/nowhere/program.py", data)])
 
