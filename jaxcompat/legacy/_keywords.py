@@ -41,10 +41,29 @@ def _patch(patches: Patches, function: str, repair: _retrying.Repair) -> None:
                 _retrying.replace_method(
                     patches, found, constructor, functools.partial(_retrying.retrying, repair)
                 )
+        elif function == "jax.numpy.clip":
+            _retrying.replace(patches, function, functools.partial(_retrying_clip, repair))
         else:
             _retrying.retry(patches, function, repair)
 
     patches.after_import(function.rpartition(".")[0], patch)
+
+
+def _retrying_clip(repair: _retrying.Repair, inner: Function) -> Function:
+    """Its bounds often come as keywords, and handing those on in a dict would add a sixth to each call."""
+    general = _retrying.retrying(repair, inner)
+
+    def clip(
+        arr: object = None, /, min: object = None, max: object = None, *more: object, **others: object
+    ) -> object:
+        if not others and not more:
+            return inner(arr, min, max)
+        if more:
+            return general(arr, min, max, *more, **others)
+        bounds = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
+        return general(*(() if arr is None else (arr,)), **bounds, **others)
+
+    return clip
 
 
 def _respelt(

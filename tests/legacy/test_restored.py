@@ -280,3 +280,13 @@ def test_the_old_test_case_compares_values_and_dtypes():
     for other in ([jnp.zeros(2)], [jnp.ones(2, "int32")], [jnp.ones(1)], [None], []):
         with pytest.raises(AssertionError):
             case.assertAllClose([jnp.ones(2)], other)
+
+
+@needs_today
+def test_clip_takes_its_arguments_in_any_mix_of_old_and_new():
+    x, clip = jnp.arange(4), jnp.clip
+    results = clip(x, 1, 2), clip(x, max=2, min=1), clip(x, 1, a_max=2), clip(a=x, a_min=1, max=2)
+    assert [result.tolist() for result in results] == [[1, 1, 2, 2]] * 4
+    for wrong in (lambda: clip(x, 1, a_min=1), lambda: clip(x, least=1), lambda: clip(x, 1, 2, 3, 4)):
+        with pytest.raises(TypeError):
+            wrong()
