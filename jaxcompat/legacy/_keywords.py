@@ -38,9 +38,7 @@ def _patch(patches: Patches, function: str, repair: _retrying.Repair) -> None:
         if isinstance(found, type):
             constructor = "__new__" if "__new__" in vars(found) else "__init__"
             if constructor == "__new__" or "__init__" in vars(found):
-                _retrying.replace_method(
-                    patches, found, constructor, functools.partial(_retrying.retrying, repair)
-                )
+                _retrying.retry_method(patches, found, constructor, repair)
         elif function == "jax.numpy.clip":
             _retrying.replace(patches, function, functools.partial(_retrying_clip, repair))
         else:

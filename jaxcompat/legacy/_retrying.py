@@ -82,6 +82,10 @@ def replace_method(patches: Patches, owner: object, name: str, wrap: Callable[[F
     patches.wrap(owner, name, rewrap)
 
 
+def retry_method(patches: Patches, owner: object, name: str, repair: Repair) -> None:
+    replace_method(patches, owner, name, functools.partial(retrying, repair))
+
+
 def replace_array_method(patches: Patches, name: str, wrap: Callable[[Function], Function]) -> None:
     replace_method(patches, era.ARRAY_TYPES[0], name, wrap)
     # A tracer takes its methods from its abstract value.

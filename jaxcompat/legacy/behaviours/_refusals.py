@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from collections.abc import Callable, Iterable
 
@@ -41,5 +40,4 @@ def retry(patches: Patches, id: str, functions: Iterable[str], repair: _retrying
 
 
 def retry_method(patches: Patches, id: str, owner: type, name: str, repair: _retrying.Repair) -> None:
-    wrap = functools.partial(_retrying.retrying, _if_overruled(id, repair))
-    _retrying.replace_method(patches, owner, name, wrap)
+    _retrying.retry_method(patches, owner, name, _if_overruled(id, repair))

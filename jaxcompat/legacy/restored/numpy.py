@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcompat._jax.types import Array, ArrayLike
+from jaxcompat.legacy._retrying import Function
 
-Function = Callable[..., object]
 NINF, NZERO, PZERO = -math.inf, -0.0, 0.0
 
 
