@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import functools
 import os
 import re
 import stat
@@ -11,12 +12,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+from jaxcompat._base.access import copy_rights
+
 _OWN_DESCRIPTORS = ("/dev/fd", "/proc/self/fd", "/proc/thread-self/fd")
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str], sync: bool = False) -> Iterator[BinaryIO]:
-    """A file that takes the place and mode of `path` if the block succeeds. Symlinks are followed.
+    """A file that takes the place and access rights of `path` if the block succeeds. Symlinks are followed.
 
     With `sync` the data is on the disk before the name changes, and the name is before this returns.
     A pipe, a device or an open descriptor such as /dev/stdout is written to, not replaced.
@@ -41,14 +44,14 @@ def replacing(path: str | os.PathLike[str], sync: bool = False) -> Iterator[Bina
     if not os.path.isdir(folder):
         raise FileNotFoundError(errno.ENOENT, f"The folder {folder} does not exist", os.fspath(path))
     scratch = os.path.join(folder, f".jaxcompat-{os.urandom(8).hex()}.tmp")
-    unnamed = _open_unnamed(folder)
+    # Until it has the old file's rights, nobody else may open the new one.
+    mode = 0o666 if old is None else 0o600
+    unnamed = _open_unnamed(folder, mode)
     try:
-        with open(scratch, "xb") if unnamed is None else open(unnamed, "wb") as file:
-            if old is not None and hasattr(os, "fchown"):
-                with suppress(OSError):
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                with suppress(OSError):
-                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+        create = functools.partial(os.open, mode=mode)
+        with open(scratch, "xb", opener=create) if unnamed is None else open(unnamed, "wb") as file:
+            if old is not None:
+                copy_rights(os.fspath(path), old, file.fileno())
             yield file
             file.flush()
             if sync:
@@ -77,11 +80,11 @@ def _descriptor_named(path: str) -> int | None:
         path = os.path.join(folder, os.readlink(path))
 
 
-def _open_unnamed(folder: str) -> int | None:
-    """On Linux, a file without a name, so that a killed writer leaves no litter."""
+def _open_unnamed(folder: str, mode: int) -> int | None:
+    """On Linux, a file without a name, so that a killed writer leaves nothing behind."""
     if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
         with suppress(OSError):
-            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
     return None
 
 
