@@ -70,7 +70,14 @@ def _batch_size(inputs: dict[str, object]) -> int:
 
 
 def _reply(name: str, value: object, batch_size: int | None) -> HostArray:
+    if np.ma.is_masked(value):
+        raise TypeError(
+            f"outputs[{name!r}] is a masked array, and a reply has no masks. Call .filled() on it."
+        )
     array = np.asarray(value)
+    if array.dtype.kind in "SU" and not isinstance(value, np.ndarray):
+        # NumPy's own text dtypes drop trailing zero bytes, and turn the numbers in a list into text.
+        array = np.asarray(value, object)
     if array.dtype.hasobject and not all(isinstance(item, (bytes, str)) for item in array.flat):
         raise TypeError(
             f"outputs[{name!r}] is not an array, a number or text, but a {type(value).__name__}. Flatten it."
@@ -81,4 +88,7 @@ def _reply(name: str, value: object, batch_size: int | None) -> HostArray:
         )
     if array.dtype.kind == "U":
         array = np.char.encode(array, "utf-8")
+    elif array.dtype.hasobject:
+        encoded = [item.encode() if isinstance(item, str) else item for item in array.flat]
+        array = np.array(encoded, object).reshape(array.shape)
     return np.ascontiguousarray(array, dtypes.widened(array.dtype))

@@ -35,6 +35,12 @@ def test_unbatched_scalars_are_wrapped():
     }
 
 
+def test_bytes_and_text_arrive_whole():
+    outputs = {"image": b"\xff\0\0", "parts": [b"a\0", b""], "names": np.array(["é"], object)}
+    reply = endpoint(lambda: outputs, batched=False)()
+    assert [array.tolist() for array in reply.values()] == [[b"\xff\0\0"], [b"a\0", b""], ["é".encode()]]
+
+
 @pytest.mark.parametrize("size", [1, 4])
 @pytest.mark.parametrize("wrong", [jnp.sum, lambda x: x[0]])
 def test_an_output_without_the_batch_dimension_is_named(size, wrong):
@@ -47,6 +53,8 @@ def test_an_output_without_the_batch_dimension_is_named(size, wrong):
     [
         (dict, {"a": GRID, "b": GRID[:2]}, ValueError, "share no leading batch"),
         (dict, {"ids": np.array([2**40])}, ValueError, r"inputs\['ids'\] holds"),
+        (lambda x: {"y": np.ma.masked_less(GRID, 1)}, {"x": GRID}, TypeError, "masked array"),
+        (lambda x: {"y": [1, "a"]}, {"x": GRID[:2]}, TypeError, "is not an array"),
         (lambda x: x, {"x": GRID}, TypeError, "must return a dict"),
         (lambda x: {"y": {"inner": x}}, {"x": GRID}, TypeError, r"outputs\['y'\] is not an array"),
     ],

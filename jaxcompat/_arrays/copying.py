@@ -16,23 +16,21 @@ Tree = TypeVar("Tree")
 
 
 def copy(tree: Tree) -> Tree:
-    """Copy every array of a tree, in one batch.
+    """Take a snapshot of a tree, which no later change or donation of the source reaches.
 
-    A JAX array's copy has its bits, type and placement, and a buffer of its own. NumPy arrays and refs
-    are copied too, and other leaves pass through. Whatever was one object stays one object.
+    All JAX arrays are copied in one batch. Each copy has its source's bits, type and placement, and a
+    buffer of its own. Everything else that can change is copied too, and containers keep their order.
+    Functions, classes, modules and open files are shared. Whatever was one object stays one object.
 
     Args:
-        tree: An array, or a pytree, dataclass or attrs instance that holds arrays.
+        tree: An array, or any object that holds arrays.
 
     Returns:
         A tree of the same structure and classes.
 
     Raises:
         RuntimeError: An array has been deleted or donated.
-        ValueError: A pytree contains itself.
-
-    Warns:
-        UserWarning: An object of another kind holds arrays, and so is passed through with them.
+        TypeError: A part, such as a lock or a generator, cannot be copied. The message gives its path.
 
     Example:
         >>> import jax.numpy as jnp, jaxcompat
@@ -42,7 +40,7 @@ def copy(tree: Tree) -> Tree:
         >>> best["w"].tolist()
         [1.0, 1.0]
     """
-    leaves = Leaves(tree)
+    leaves = Leaves(tree, snapshot=True)
     if leaves.are_all_live_arrays():
         leaves.values = era.copy(leaves.values)
     else:
@@ -81,5 +79,7 @@ def _copy_other(leaf: object) -> object:
         return copy_tracer(leaf)
     if isinstance(leaf, np.ndarray):
         return leaf.copy(order="K")
+    if isinstance(leaf, np.void):  # unlike other NumPy scalars, it is a view of a structured array
+        return leaf.copy()
     # An array class that is newer than this library copies itself.
     return leaf.copy() if isinstance(leaf, DeviceArray) else leaf

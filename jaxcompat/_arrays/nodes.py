@@ -1,4 +1,4 @@
-"""One level of a tree: what a container holds, and how to make another like it.
+"""One level of a tree as users see it: the children of a container by name, and how to make another like it.
 
 The containers are JAX's pytree nodes, and records: dataclasses, attrs classes and SimpleNamespaces.
 """
@@ -6,6 +6,7 @@ The containers are JAX's pytree nodes, and records: dataclasses, attrs classes a
 from __future__ import annotations
 
 import enum
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from typing import Any, Union, cast
 
 import jax
 
+from jaxcompat._arrays import classes
 from jaxcompat._base import paths
 
 
@@ -58,13 +60,12 @@ class RecordNode:
 
     def __init__(self, source: object) -> None:
         self._class = type(source)
-        self._attributes = dict(_dict_of(source)) if self._class.__dictoffset__ else {}
+        self.namespace = _dict_of(source) if self._class.__dictoffset__ else {}
+        self._attributes = dict(dict.items(self.namespace))
         self._slots: dict[MemberDescriptorType, object] = {}
-        for owner in self._class.__mro__:
-            for name, slot in vars(owner).items():
-                if isinstance(slot, MemberDescriptorType) and name != "__dict__":
-                    with suppress(AttributeError):  # it was never set
-                        self._slots[slot] = slot.__get__(source)
+        for slot in _slots_of(self._class):
+            with suppress(AttributeError):  # it was never set
+                self._slots[slot] = slot.__get__(source)
         self.children = [*self._attributes.values(), *self._slots.values()]
 
     def steps(self) -> list[str]:
@@ -75,8 +76,8 @@ class RecordNode:
         return base.__new__(self._class)
 
     def fill(self, twin: object, children: list[object]) -> None:
-        for name, child in zip(self._attributes, children):
-            _dict_of(twin)[name] = child
+        if self._attributes:
+            dict.update(_dict_of(twin), zip(self._attributes, children))
         for slot, child in zip(self._slots, children[len(self._attributes) :]):
             slot.__set__(twin, child)
 
@@ -84,6 +85,12 @@ class RecordNode:
         twin = self.blank()
         self.fill(twin, children)
         return twin
+
+
+@functools.lru_cache(maxsize=512)
+def _slots_of(kind: type) -> list[MemberDescriptorType]:
+    members = [member for owner in kind.__mro__ for member in vars(owner).values()]
+    return [slot for slot in members if type(slot) is MemberDescriptorType and slot.__name__ != "__dict__"]
 
 
 def _dict_of(record: object) -> dict[str, object]:
@@ -113,10 +120,7 @@ def _is_record(kind: type) -> bool:
 
 def is_only_attributes(kind: type) -> bool:
     """False for a class with a built-in base such as dict, which has other state, and for an enum."""
-    if issubclass(kind, SimpleNamespace):
-        return True
-    constructors = [vars(base)["__new__"] for base in kind.__mro__[:-1] if "__new__" in vars(base)]
-    return all(isinstance(new, staticmethod) for new in constructors) and not issubclass(kind, enum.Enum)
+    return classes.builtin_base(kind) in (object, SimpleNamespace) and not issubclass(kind, enum.Enum)
 
 
 def named_children(node: Node) -> dict[str, object]:

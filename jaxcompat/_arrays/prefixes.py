@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Optional
 
 import numpy as np
 
 from jaxcompat._arrays import devices, nodes
-from jaxcompat._arrays.holders import holds
+from jaxcompat._arrays.graph import Graph
+from jaxcompat._arrays.holders import Holders
 from jaxcompat._arrays.leaves import ALL_ARRAYS, Leaves
 from jaxcompat._base.errors import listing
 from jaxcompat._jax.types import Sharding
@@ -39,11 +41,12 @@ def convert_by_place(
     # A class may make new children each time that it is taken apart, so each object is opened once.
     opened: dict[int, nodes.Node | None] = {}
     built: dict[tuple[int, ...], object] = {}
+    holders = Holders((*kinds, np.generic))
 
     def plan(value: object, places: object, path: str) -> Callable[[], object]:
         """Enters the subtrees of `value` in `groups`. The result rebuilds `value` once they are placed."""
         # A tree of places has the classes of the tree, and so may have its numbers and settings too.
-        if not holds(value, (*kinds, np.generic)):
+        if value not in holders:
             places = None
         if not _is_tree_of_places(places):
             sharding = None if places is None else resolve(places, name + path)
@@ -61,16 +64,36 @@ def convert_by_place(
 
         def make() -> object:
             children = [maker() for maker in makers]
-            return built.setdefault((id(value), *map(id, children)), node.build(children))
+            key = (id(value), *map(id, children))
+            if key not in built:
+                built[key] = _with_children(value, node, children)
+            return built[key]
 
         return make
 
-    make_tree = plan(tree, where, "")
+    try:
+        make_tree = plan(tree, where, "")
+    except RecursionError:
+        raise ValueError(f"`{name}` contains itself, or is nested too deeply. Give fewer places.") from None
     for sharding, group in groups.items():
         converted = convert(Leaves(group, kinds=kinds, within=tree), sharding)
         assert isinstance(converted, list)
         results[sharding] = converted
     return make_tree()
+
+
+def _with_children(value: object, node: nodes.Node, children: list[object]) -> object:
+    """An object like `value`, whose opened form is `node`, around other children."""
+    if isinstance(node, nodes.PytreeNode) and not isinstance(value, (list, tuple)):
+        # Unlike JAX's own way to rebuild it, this keeps the order of keys and the attributes it leaves out.
+        graph = Graph(value, (), False, dict(zip(map(id, node.children), children)))
+        graph.walk()
+        result = graph.rebuild(graph.leaves.values())
+        # It cannot work for a class that makes its children anew, or where one child gets two places.
+        reopened = nodes.open_node(result)
+        if reopened is not None and all(map(operator.is_, reopened.children, children)):
+            return result
+    return node.build(children)
 
 
 def _is_tree_of_places(where: object) -> bool:

@@ -30,7 +30,7 @@ def to_device(tree: object, where: object = None, copy: bool = False) -> Any:
     """Put every JAX and NumPy array of a tree on a device. Other leaves pass through.
 
     Args:
-        tree: An array, or a pytree, dataclass or attrs instance that holds arrays.
+        tree: An array, or any object that holds arrays.
         where: A name ("cpu", "gpu:1", "cuda", "tpu"), a Device, a Sharding, or a PartitionSpec under
             `jax.set_mesh`. Results are committed to it. With None, NumPy arrays go to the default device,
             uncommitted, and JAX arrays stay where they are. It may also be a tree of such places that
@@ -39,12 +39,13 @@ def to_device(tree: object, where: object = None, copy: bool = False) -> Any:
 
     Returns:
         A tree of the same structure. Each array that was moved or copied is independent of its source.
+        A ref that must move or be copied becomes a new ref.
 
     Raises:
         PlacementError: The device is absent, a shape does not fit its sharding, or a compiled function
             asks for a move that XLA cannot make.
         ValueError: A value would wrap or overflow on the device, or `where` does not match the tree.
-        TypeError: `where` is no place, or JAX cannot hold an array's dtype.
+        TypeError: `where` is no place, JAX cannot hold an array's dtype, or its holder cannot be rebuilt.
 
     Example:
         >>> import jaxcompat, numpy as np
@@ -101,8 +102,9 @@ def cuda(tree: object, index: int = 0) -> Any:
 def place(leaves: Leaves, where: Place | None, copy: bool = False, commit: bool = True) -> Any:
     """The tree of `leaves` at one place. Without `commit`, an uncommitted array may stay as it is."""
     sharding = None if where is None else devices.resolve(where)
-    arrays = leaves.arrays()
     tracing = context.is_tracing()
+    read_refs = [] if tracing else leaves.read_refs(lambda value: copy or not _is_at(value, sharding))
+    arrays = leaves.arrays()
     with context.explicit_put():
         for position, leaf in enumerate(leaves.values):
             if isinstance(leaf, (np.ndarray, np.generic)) and _is_numeric(leaf.dtype):
@@ -113,7 +115,13 @@ def place(leaves: Leaves, where: Place | None, copy: bool = False, commit: bool 
         leaves.values = [_place_traced(leaf, sharding, copy) for leaf in leaves.values]
     else:
         _place_arrays(leaves, arrays, sharding, copy, commit)
+    for position in read_refs:
+        leaves.values[position] = jax.new_ref(leaves.values[position])
     return leaves.rebuild()
+
+
+def _is_at(array: Array, sharding: Sharding | None) -> bool:
+    return sharding is None or era.is_at(keys.unwrap(array), sharding)
 
 
 def _is_numeric(dtype: DType) -> bool:

@@ -22,7 +22,7 @@ def to_host(tree: object, writable: bool = False) -> Any:
     """Turn every JAX array of a tree into a NumPy array, in one batch. Other leaves pass through.
 
     Args:
-        tree: An array, or a pytree, dataclass or attrs instance that holds arrays.
+        tree: An array, or any object that holds arrays.
         writable: Whether every array, NumPy ones included, becomes an independent C-contiguous copy.
             Otherwise the results are read-only, and may share memory with their sources.
 
@@ -31,13 +31,13 @@ def to_host(tree: object, writable: bool = False) -> Any:
 
     Raises:
         RuntimeError: An array has been deleted or donated.
-        TypeError: A leaf is a tracer.
+        TypeError: A leaf is a tracer, or its holder cannot be rebuilt.
         PlacementError: This process holds only part of an array, or the array is unreduced.
 
     Example:
         >>> import jax.numpy as jnp, jaxcompat
         >>> jaxcompat.to_host({"w": jnp.ones(2), "step": 3})
-        {'step': 3, 'w': array([1., 1.], dtype=float32)}
+        {'w': array([1., 1.], dtype=float32), 'step': 3}
     """
     return host_values(Leaves(tree, kinds=ALL_ARRAYS if writable else ON_DEVICE), writable)
 

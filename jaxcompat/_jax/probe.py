@@ -18,9 +18,3 @@ def find(*candidates: str) -> Any:
             continue
         return found
     return None
-
-
-def find_dotted(name: str) -> Any:
-    """Like `find`, where it is not known how much of the name is a module."""
-    parts = name.split(".")
-    return find(*(f"{'.'.join(parts[:cut])}:{'.'.join(parts[cut:])}" for cut in range(1, len(parts))))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
@@ -11,8 +12,10 @@ from typing import Any, Literal, NamedTuple
 import jax
 
 from jaxcompat._base import paths
+from jaxcompat._jax.probe import find
 
 _tree_util: Any = jax.tree_util  # its functions differ between releases
+_REGISTRY = find("jax._src.tree_util:_registry")
 _HAS_KEYS = hasattr(_tree_util, "tree_flatten_with_path")
 
 
@@ -30,6 +33,29 @@ class Level(NamedTuple):
     steps: list[Step]
     children: list[Any]
     rebuild: Callable[[list[Any]], Any]
+
+
+class Flat(NamedTuple):
+    """What a registered class tells JAX about one instance."""
+
+    children: list[Any]
+    static: object
+    rebuild: Callable[[list[Any]], Any]
+
+
+def flatten_registered(node: object) -> Flat | None:
+    """None for the kinds of dict that JAX knows by itself, whose static data is only their keys."""
+    kind = type(node)
+    if kind in (OrderedDict, defaultdict):
+        return None
+    visits = iter([False])
+    children, structure = _tree_util.tree_flatten(node, lambda _: next(visits, True))
+    if hasattr(structure, "node_data"):
+        return Flat(children, structure.node_data()[1], structure.unflatten)
+    # Old JAX shows static data only through its registry, which has no entry for named tuples.
+    return Flat(
+        children, _REGISTRY[kind].to_iter(node)[1] if kind in _REGISTRY else None, structure.unflatten
+    )
 
 
 def level(node: object) -> Level | None:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import numpy as np
 
-from jaxcompat._arrays import nodes
 from jaxcompat._arrays.holders import holds
 from jaxcompat._arrays.leaves import ALL_ARRAYS, JAX_TYPES
 from jaxcompat._jax import context, dtypes, era, host_buffers, keys, refs
@@ -122,7 +121,7 @@ def _holders(value: object, steps: str = "", above: tuple[int, ...] = ()) -> Ite
     if (node := _comparing.open_for_reading(value)) is None:
         yield steps, value
     else:
-        for step, child in nodes.named_children(node).items():
+        for step, child in _comparing.named_children(node).items():
             yield from _holders(child, steps + step, (*above, id(value)))
 
 

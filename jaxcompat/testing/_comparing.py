@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from types import MethodType
+from typing import Any, Union
 
 import numpy as np
 
-from jaxcompat._arrays import blocks, nodes
+from jaxcompat._arrays import blocks, classes, nodes, objects
 from jaxcompat._arrays.holders import holds
 from jaxcompat._arrays.leaves import ALL_ARRAYS, JAX_TYPES
 from jaxcompat._base.errors import listing
@@ -21,19 +22,39 @@ def require(condition: bool, message: str) -> None:
         raise AssertionError(message)
 
 
-def open_for_reading(value: object) -> nodes.Node | None:
-    """Like `open_node`, but an object that can be compared only by its attributes is opened too."""
+class _PartsNode:
+    """An object that JAX takes for a leaf, opened as `jaxcompat.copy` opens it."""
+
+    def __init__(self, parts: objects.Parts) -> None:
+        self.steps, self.children = parts.steps, [*parts.arguments, *parts.contents]
+
+
+Node = Union[nodes.Node, _PartsNode]
+
+
+def open_for_reading(value: object) -> Node | None:
+    """Like `open_node`, but an object that `==` cannot compare is opened too."""
     if isinstance(value, ALL_ARRAYS):
         return None
     node = nodes.open_node(value)
-    if node is None and nodes.is_only_attributes(type(value)) and _has_attributes(value):
-        lacks_equality = type(value).__eq__ is object.__eq__
-        return nodes.RecordNode(value) if lacks_equality or holds(value, ALL_ARRAYS) else None
-    return node
+    if node is not None or classes.is_shared(value):
+        return node
+    if type(value).__eq__ not in (object.__eq__, MethodType.__eq__) and not holds(value, ALL_ARRAYS):
+        return None
+    if nodes.is_only_attributes(type(value)):
+        return nodes.RecordNode(value)
+    base = classes.builtin_base(type(value))
+    if base in (set, frozenset):  # two sets have no common order in which to pair their members
+        return None
+    try:
+        parts = objects.open_builtin(value, base, False) if base else objects.open_wrapper(value)
+        return _PartsNode(parts or objects.Reduced(value))
+    except TypeError:  # such as a lock
+        return None
 
 
-def _has_attributes(value: object) -> bool:
-    return hasattr(value, "__dict__") or hasattr(value, "__slots__")
+def named_children(node: Node) -> dict[str, object]:
+    return dict(zip(node.steps(), node.children))
 
 
 def require_checkable(leaf: Any, path: str) -> None:
@@ -58,15 +79,19 @@ def paired_leaves(result: object, source: object) -> Iterator[tuple[str, object,
         require(has is should, f"The {path} is a {_title(has)}, but should be a {_title(should)}")
         is_shared = actual is wanted and not holds(wanted, ALL_ARRAYS)
         found, expected = open_for_reading(actual), open_for_reading(wanted)
-        if found is None or expected is None or (is_shared and isinstance(expected, nodes.RecordNode)):
+        if (
+            found is None
+            or expected is None
+            or (is_shared and isinstance(expected, (nodes.RecordNode, _PartsNode)))
+        ):
             yield path, actual, wanted
         elif (id(actual), id(wanted)) not in entered:
             entered[id(actual), id(wanted)] = actual, wanted
             pending.extend(reversed(_paired_children(path, found, expected)))
 
 
-def _paired_children(path: str, found: nodes.Node, expected: nodes.Node) -> list[tuple[str, object, object]]:
-    has, should = nodes.named_children(found), nodes.named_children(expected)
+def _paired_children(path: str, found: Node, expected: Node) -> list[tuple[str, object, object]]:
+    has, should = named_children(found), named_children(expected)
     missing = [path + step for step in should if step not in has]
     require(not missing, f"There is no {listing(missing)}, but the source has that")
     spare = [path + step for step in has if step not in should]

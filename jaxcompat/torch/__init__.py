@@ -1,4 +1,4 @@
-"""Explicit, safe crossings between JAX arrays and torch tensors."""
+"""Convert between JAX arrays and torch tensors, with no shared memory unless it is asked for."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ def collate(batch: Sequence[object], *, int64: bool = False) -> Any:
 
     Raises:
         TypeError: A leaf cannot be stacked. The errors of `to_torch` apply too.
-        ValueError: The samples differ in their fields.
+        ValueError: The samples differ in their fields, or in a static field's value.
 
     Example:
         >>> import jax.numpy as jnp
@@ -55,6 +55,12 @@ def _stack_fields(samples: Sequence[object], *, collate_fn_map: Any) -> object:
         raise ValueError(
             f"One sample has a {type(samples[0]).__name__} where another has other fields, or another class. "
             "Give all samples of a batch the same structure."
+        )
+    structures = [node.structure for node in opened if isinstance(node, nodes.PytreeNode)]
+    if any(own != structures[0] for own in structures):
+        raise ValueError(
+            f"The samples' {type(samples[0]).__name__}s differ in a static field, of which a batch has only "
+            "one value. Make it an ordinary field, or batch only samples that agree in it."
         )
     columns = ([own[step] for own in fields] for step in fields[0])
     return first.build([collating.collate(column, collate_fn_map=collate_fn_map) for column in columns])

@@ -20,7 +20,6 @@ from jaxcompat._jax import context, era
 from jaxcompat._jax.host_buffers import ALIGNMENT
 from jaxcompat._jax.types import Array, DType, HostArray, Place, Sharding
 from jaxcompat.torch import _gpus, _views
-from jaxcompat.torch._results import convert_results
 
 Name = Callable[[], str]
 
@@ -35,7 +34,7 @@ def from_torch(tree: object, device: object = None, copy: bool = True, *, detach
     """Turn every tensor of a tree into a JAX array that later writes to the tensor do not reach.
 
     Args:
-        tree: A tensor, or a pytree, dataclass or attrs instance that holds tensors.
+        tree: A tensor, or any object that holds tensors.
         device: What `to_device` takes as `where`, in which a `torch.device` is a place too. With None, a
             CUDA tensor stays on its GPU, and a CPU tensor goes to the default device.
         copy: With False the array shares the tensor's memory, so a write to the tensor does reach it.
@@ -65,7 +64,6 @@ def from_torch(tree: object, device: object = None, copy: bool = True, *, detach
                 name = functools.partial(leaves.path, position)
                 dtype = _checked_dtype(leaf, detach, name)
                 leaves.values[position] = (_copy if copy else _share)(leaf.detach(), dtype, sharding, name)
-        convert_results(leaves, lambda fields: convert(fields, sharding))
         return leaves.rebuild()
 
     with context.explicit_put():

@@ -18,7 +18,6 @@ from jaxcompat._base import tally
 from jaxcompat._jax import era, keys
 from jaxcompat._jax.types import Array, DType, Shape
 from jaxcompat.torch import _gpus, _views
-from jaxcompat.torch._results import convert_results
 
 Name = Callable[[], str]
 TorchPlace = Union[torch.device, str, int, None]
@@ -35,7 +34,7 @@ def to_torch(tree: object, device: TorchPlace = None, copy: bool = True, *, int6
     """Turn every JAX array of a tree into a tensor that is safe to write to.
 
     Args:
-        tree: An array, or a pytree, dataclass or attrs instance that holds arrays.
+        tree: An array, or any object that holds arrays.
         device: What `torch.device` takes. With None, an array on a GPU stays there, and others go to the CPU.
         copy: With False the tensor shares the array's memory, so a write to it changes the array.
         int64: Whether to widen integers to int64, as torch's losses want their labels.
@@ -57,30 +56,24 @@ def to_torch(tree: object, device: TorchPlace = None, copy: bool = True, *, int6
         tensor([0, 1, 2])
     """
     wanted = None if device is None else torch.device(device)
-
-    def convert(leaves: Leaves) -> object:
-        refs = leaves.read_refs()
-        if refs and not copy:
-            raise _views.cannot_share(leaves.path(refs[0]), "it is a ref, whose buffer JAX replaces")
-        for position, leaf in leaves.arrays("send to torch").items():
-            array, name = keys.unwrap(leaf), functools.partial(leaves.path, position)
-            dtype = np.dtype("int64") if int64 and "int" in array.dtype.name else array.dtype
-            if _views.torch_dtype(dtype) is None:
-                raise TypeError(f"{name()} has dtype {dtype}, which torch lacks. Cast it first.")
-            block_shape, buffers = all_blocks(leaves, position, array)
-            target = wanted or _gpus.torch_gpu(array) or _CPU
-            tensor = (
-                _copy(array, dtype, target, block_shape, buffers)
-                if copy
-                else _share(array, dtype, target, name)
-            )
-            if array.dtype == np.uint64 and dtype != array.dtype and bool((tensor < 0).any()):
-                raise ValueError(f"{name()} holds a value that does not fit int64. Use int64=False.")
-            leaves.values[position] = tensor
-        convert_results(leaves, convert)
-        return leaves.rebuild()
-
-    return convert(Leaves(tree, kinds=ON_DEVICE))
+    leaves = Leaves(tree, kinds=ON_DEVICE)
+    refs = leaves.read_refs()
+    if refs and not copy:
+        raise _views.cannot_share(leaves.path(refs[0]), "it is a ref, whose buffer JAX replaces")
+    for position, leaf in leaves.arrays("send to torch").items():
+        array, name = keys.unwrap(leaf), functools.partial(leaves.path, position)
+        dtype = np.dtype("int64") if int64 and "int" in array.dtype.name else array.dtype
+        if _views.torch_dtype(dtype) is None:
+            raise TypeError(f"{name()} has dtype {dtype}, which torch lacks. Cast it first.")
+        block_shape, buffers = all_blocks(leaves, position, array)
+        target = wanted or _gpus.torch_gpu(array) or _CPU
+        tensor = (
+            _copy(array, dtype, target, block_shape, buffers) if copy else _share(array, dtype, target, name)
+        )
+        if array.dtype == np.uint64 and dtype != array.dtype and bool((tensor < 0).any()):
+            raise ValueError(f"{name()} holds a value that does not fit int64. Use int64=False.")
+        leaves.values[position] = tensor
+    return leaves.rebuild()
 
 
 def _copy(

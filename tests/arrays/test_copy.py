@@ -80,6 +80,15 @@ def test_a_ref_reaches_the_host_and_a_file_with_its_present_value():
 
 
 @needs_refs
+def test_a_ref_that_must_move_becomes_a_new_ref():
+    ref = jax.new_ref(on_cpu())
+    assert jaxcompat.to_device(ref) is ref and jaxcompat.to_device(ref, CPUS[0]) is ref
+    moved, copied = jaxcompat.to_device(ref, CPUS[2]), jaxcompat.to_device(ref, copy=True)
+    ref[...] += 1
+    testing.assert_same([moved[...], copied[...]], [on_cpu(index=2), on_cpu()])
+
+
+@needs_refs
 def test_a_ref_is_copied_inside_jit():
     @jax.jit
     def step(ref):
@@ -92,11 +101,11 @@ def test_a_ref_is_copied_inside_jit():
 
 
 @pytest.mark.parametrize("function", [jaxcompat.copy, jaxcompat.to_host, jaxcompat.to_device])
-def test_a_list_that_contains_itself_is_refused(function):
+def test_a_list_that_contains_itself(function):
     cycle = [on_cpu()]
     cycle.append(cycle)
-    with pytest.raises(ValueError, match="contains itself"):
-        function(cycle)
+    result = function(cycle)
+    assert result[1] is result and result is not cycle and np.array_equal(result[0], GRID)
 
 
 def test_other_leaves():

@@ -1,4 +1,4 @@
-"""What copy, to_host and to_device take for a tree: records, shared containers, and objects left closed."""
+"""What copy, to_host and to_device take for a tree: records, shared containers and cycles."""
 
 import collections
 import copy
@@ -20,8 +20,6 @@ import jaxcompat
 from jaxcompat import testing
 from jaxcompat._arrays.nodes import open_node
 from tests.support import CPUS, GRID, devices_of, needs_shardings, on_cpu, sharded
-
-pytestmark = pytest.mark.filterwarnings("error:jaxcompat cannot go inside")
 
 
 @dataclasses.dataclass(eq=False)
@@ -171,7 +169,7 @@ def test_any_graph_is_shared_as_deepcopy_shares_it(data):
 
 
 def test_tied_variables_of_a_flax_model():
-    nnx = pytest.importorskip("flax.nnx")
+    nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
 
     class Tied(nnx.Module):
         def __init__(self):
@@ -184,44 +182,14 @@ def test_tied_variables_of_a_flax_model():
         assert twin.a.kernel is twin.b.kernel is not model.a.kernel and twin.again is twin.a
 
 
-@dataclasses.dataclass
-class Output(dict):
-    w: object
-
-
-@pytest.mark.parametrize("function", FUNCTIONS)
-@pytest.mark.parametrize(
-    "make",
-    [
-        Plain,
-        Output,
-        lambda w: Plain({"deep": [Plain(w)]}).method,
-        lambda w: collections.deque([w]),
-        lambda w: collections.UserDict(w=w),
-        lambda w: functools.partial(jnp.add, w),
-    ],
-)
-def test_any_other_holder_of_arrays_is_named(function, make):
-    holder = make(on_cpu())
-    with pytest.warns(UserWarning, match=rf"tree\[0\]\.rest \(class {type(holder).__name__}\)") as caught:
-        assert function([State(GRID, holder)])[0].rest is holder
-    assert [warning.filename for warning in caught] == [__file__]
-
-
-def test_one_short_warning_stands_for_many_holders():
-    with pytest.warns(UserWarning, match=r"tree\[2\] \(class Plain\) and 997 more") as caught:
-        jaxcompat.copy([Plain(GRID) for _ in range(1000)])
-    assert len(caught) == 1
-
-
 def test_numpy_arrays_do_not_concern_to_host():
     tree = [Plain(GRID), State(GRID)]
     assert all(after is before for after, before in zip(jaxcompat.to_host(tree), tree))
     assert not np.shares_memory(jaxcompat.to_host(tree[1], writable=True).w, GRID)
 
 
-@pytest.mark.parametrize("function", FUNCTIONS)
-def test_what_holds_no_array_passes_through(function):
+@pytest.mark.parametrize("function", FUNCTIONS[1:])
+def test_what_holds_no_array_passes_through_a_move(function):
     constant = on_cpu()
     jitted = jax.jit(lambda: constant + 1)
     jitted()
@@ -244,4 +212,4 @@ def test_what_holds_no_array_passes_through(function):
 @needs_shardings
 def test_a_mesh_is_no_holder_of_arrays():
     settings = State(sharded().sharding, sharded().sharding.mesh)
-    assert jaxcompat.copy(settings) is settings
+    assert jaxcompat.to_device(settings) is settings and jaxcompat.copy(settings).rest is settings.rest

@@ -90,7 +90,9 @@ def changed_at(index, value=GRID):
         (dict.fromkeys(range(900), 1), {"w": 1}, r"no result\['w'\]"),
         ([1] * 900, [1], r"result\[3\] and 896 more"),
         (jax.tree_util.Partial(abs, 1), jax.tree_util.Partial(int, 1), "static data"),
-        (collections.deque([GRID]), collections.deque([GRID]), "cannot be checked"),
+        (collections.deque([GRID]), collections.deque([GRID + 1]), r"bits of result\[0\]"),
+        (np.random.default_rng(0), np.random.default_rng(1), "but should be"),
+        ({Plain(GRID)}, {Plain(GRID)}, "cannot be checked"),
         ({"a": [None]}, {"a": [None]}, "nothing to check"),
     ],
 )
