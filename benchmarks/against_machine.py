@@ -11,7 +11,7 @@ from benchmarks import files, states
 from benchmarks.rows import Row, Table, require
 from benchmarks.timing import Bench, Figure
 
-BORDER_MEBIBYTES = 64
+TRANSFER_MEBIBYTES = 64
 
 
 def copy(bench: Bench, mebibytes: int = 256) -> Figure:
@@ -32,22 +32,22 @@ def load(bench: Bench, mebibytes: int = 256) -> Figure:
 
 
 def to_host(bench: Bench) -> Figure:
-    array = states.big_array(BORDER_MEBIBYTES)
+    array = states.big_array(TRANSFER_MEBIBYTES)
     return bench.speed(lambda: jaxcompat.to_host(array, writable=True), np.array(array).copy)
 
 
 def to_device(bench: Bench) -> Figure:
-    host = np.array(states.big_array(BORDER_MEBIBYTES))
+    host = np.array(states.big_array(TRANSFER_MEBIBYTES))
     return bench.speed(lambda: jaxcompat.to_device(host), host.copy)
 
 
-def cross_to_torch(bench: Bench, back: bool = False) -> Figure:
+def torch_transfer(bench: Bench, back: bool = False) -> Figure:
     require("torch")
     import torch
 
     from jaxcompat.torch import from_torch, to_torch
 
-    array = states.big_array(BORDER_MEBIBYTES)
+    array = states.big_array(TRANSFER_MEBIBYTES)
     tensor = to_torch(array)
 
     def clone_on_gpu() -> None:
@@ -68,12 +68,12 @@ TABLE = Table(
         Row("raw-load", "`load` of 256 MiB", "a raw read", load, 0.67),
         Row("to-host", "`to_host(writable=True)` of 64 MiB", "a NumPy copy", to_host),
         Row("to-device", "`to_device` of 64 MiB", "a NumPy copy", to_device),
-        Row("to-torch", "`to_torch` of 64 MiB", "a copy of the tensor", cross_to_torch),
+        Row("to-torch", "`to_torch` of 64 MiB", "a copy of the tensor", torch_transfer),
         Row(
             "from-torch",
             "`from_torch` of 64 MiB",
             "a copy of the tensor",
-            functools.partial(cross_to_torch, back=True),
+            functools.partial(torch_transfer, back=True),
         ),
     ],
 )

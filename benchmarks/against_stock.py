@@ -10,13 +10,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import jax
+
 import jaxcompat
 from benchmarks import files, states
 from benchmarks.rows import Row, Table
 from benchmarks.timing import (
+    MIB,
     Bench,
     Contender,
     Figure,
+    fresh_memory,
     in_fresh_process,
     milliseconds,
     time_once,
@@ -42,11 +46,24 @@ def first_deepcopy(bench: Bench) -> Figure:
 
 
 def deepcopy(bench: Bench, value: object) -> Figure:
-    return bench.speed(under_install(lambda: copy.deepcopy(value)), lambda: copy.deepcopy(value))
+    return _race_copies(bench, value, under_install(lambda: copy.deepcopy(value)))
+
+
+def _race_copies(bench: Bench, value: object, ours: Contender) -> Figure:
+    stock = Contender(lambda: copy.deepcopy(value))
+    if max(leaf.nbytes for leaf in jax.tree_util.tree_leaves(value)) < MIB:
+        return bench.speed(ours, stock)
+
+    @contextmanager
+    def setting() -> Iterator[None]:
+        with ours.setting(), fresh_memory():
+            yield
+
+    return bench.speed(ours._replace(setting=setting), stock._replace(setting=fresh_memory))
 
 
 def repeated_copy(bench: Bench, value: object) -> Figure:
-    # A tree that is copied often may earn a compiled program, which is made in the background.
+    # A tree that is copied often gets compiled programs, which are made in the background.
     deadline = time.perf_counter() + bench.seconds
     for count in itertools.count():
         if count >= 8 and time.perf_counter() > deadline:
@@ -55,7 +72,7 @@ def repeated_copy(bench: Bench, value: object) -> Figure:
     for thread in threading.enumerate():
         if thread.name == "jaxcompat-compile":
             thread.join()
-    return bench.speed(lambda: jaxcompat.copy(value), lambda: copy.deepcopy(value))
+    return _race_copies(bench, value, Contender(lambda: jaxcompat.copy(value)))
 
 
 def dump(bench: Bench, value: object) -> Figure:

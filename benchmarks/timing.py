@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
+import platform
 import random
 import shutil
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Union
@@ -43,6 +45,17 @@ class Figure(NamedTuple):
     ratio: float
     # jaxcompat's side of the ratio, with its unit.
     amount: str
+
+
+@contextmanager
+def fresh_memory() -> Iterator[None]:
+    """Has glibc give freed memory back to the system, so that the next large result must fault its pages in.
+
+    Whether malloc happens to have such memory at hand changes a large copy's time by a factor of four.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+    yield
 
 
 def under_install(work: Work) -> Contender:

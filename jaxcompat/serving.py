@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping
 
-import jax  # noqa: F401  (first, so that patches that wait for JAX never meet our modules half imported)
+# Importing JAX applies a pending `install()`, which must not find jaxcompat's modules half imported.
+import jax  # noqa: F401
 import numpy as np
 
 from jaxcompat._arrays.leaves import Leaves

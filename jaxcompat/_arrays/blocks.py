@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from jaxcompat._arrays.host_copies import aligned_copy, copy_into
 from jaxcompat._base import tally
 from jaxcompat._jax import era
-from jaxcompat._jax.host_buffers import LARGE, aligned_copy
+from jaxcompat._jax.host_buffers import LARGE
 from jaxcompat._jax.interface import Builder
 from jaxcompat._jax.types import Array, DType, HostArray, Index
 from jaxcompat._jax.types import Shape as Shape
@@ -62,7 +63,7 @@ def join(shape: Shape, dtype: DType, block_shape: Shape, blocks: Mapping[Offset,
     """The blocks as one new, writable array."""
     whole = np.empty(shape, dtype)
     for offset, block in blocks.items():
-        whole[region(offset, block_shape)] = block.reshape(block_shape)
+        copy_into(whole[region(offset, block_shape)], block.reshape(block_shape))
     return whole
 
 

@@ -7,6 +7,8 @@ import functools
 import io
 import types
 from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable
+from typing import TypeVar
 
 import jax
 import numpy as np
@@ -31,6 +33,14 @@ _SHARED_PACKAGES = ("logging", "tempfile")
 _CONTAINERS = (dict, OrderedDict, defaultdict, list, deque, set, tuple, frozenset, types.SimpleNamespace)
 _COPY_METHODS = ("__deepcopy__", "__reduce_ex__", "__reduce__", "__getstate__", "__setstate__")
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8  # bits of `type.__flags__`
+
+
+Answer = TypeVar("Answer")
+
+
+def cached_by_class(function: Callable[[type], Answer]) -> Callable[[type], Answer]:
+    """The cache is bounded, so that classes that a program makes in a loop are freed."""
+    return functools.lru_cache(maxsize=512)(function)
 
 
 def package_of(kind: type) -> str:
@@ -61,7 +71,7 @@ def is_foreign_array(kind: type) -> bool:
     return hasattr(kind, "__array_priority__") or package_of(kind) == "numpy"
 
 
-@functools.lru_cache(maxsize=512)
+@cached_by_class
 def builtin_base(kind: type) -> type | None:
     """The built-in container that `kind` extends, or `object`. None if it has other state that C holds."""
     for base in kind.__mro__:
@@ -82,7 +92,7 @@ def _adds_only_attributes(kind: type) -> bool:
     return (is_from_python and has_attributes) or kind.__basicsize__ == object.__basicsize__
 
 
-@functools.lru_cache(maxsize=512)
+@cached_by_class
 def has_copy_method(kind: type) -> bool:
     """Whether the class's author wrote a method that `copy.deepcopy` would use."""
     own = [vars(base) for base in kind.__mro__[:-1] if base not in _CONTAINERS]

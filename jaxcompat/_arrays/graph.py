@@ -16,6 +16,7 @@ from jaxcompat._arrays.opening import JAX_TYPES, Opener
 from jaxcompat._base import paths
 
 _JAX_TYPES = frozenset(JAX_TYPES)
+_FLAT_VALUES = _JAX_TYPES | SCALARS
 
 
 class Uncopyable(Exception):
@@ -23,6 +24,10 @@ class Uncopyable(Exception):
 
     def __init__(self, value: object) -> None:
         self.value = value
+
+
+def _is_flat(items: dict[object, object]) -> bool:
+    return _FLAT_VALUES.issuperset(map(type, items.values())) and SCALARS.issuperset(map(type, items))
 
 
 class Graph:
@@ -38,6 +43,9 @@ class Graph:
         # By id. Numbers, text and None are in neither.
         self.leaves: dict[int, object] = {}
         self._opened: dict[int, Parts] = {}
+        # Most containers are dicts of only arrays and numbers. Each is copied as it is met, and its arrays
+        # are exchanged later, which takes a third of the time of opening it.
+        self._flat: dict[int, dict[object, object]] = {}
         self._memo: dict[int, Any] = {}
 
     def walk(self) -> None:
@@ -60,15 +68,20 @@ class Graph:
         return bool(classes.builtin_base(type(value))) and classes.has_copy_method(type(value))
 
     def _walk(self, opener: Opener, parents: dict[int, object]) -> None:
-        leaves, opened, kept = self.leaves, self._opened, opener.memo
-        leaves.clear()
-        opened.clear()
+        self.leaves, self._opened, self._flat, self._memo = {}, {}, {}, opener.memo
+        leaves, opened, flat, kept = self.leaves, self._opened, self._flat, self._memo
         kept.update(self._replacements)
         pending = [self._tree]
         while pending:
             value = pending.pop()
             key = id(value)
-            if key in opened or key in leaves or key in kept:
+            if key in opened or key in leaves or key in flat or key in kept:
+                continue
+            if type(value) is dict and _is_flat(twin := value.copy()):
+                flat[key] = twin
+                for child in twin.values():
+                    if type(child) in _JAX_TYPES:
+                        leaves[id(child)] = child
                 continue
             try:
                 parts = opener.open(value)
@@ -89,12 +102,18 @@ class Graph:
             pending += reversed(inner)
         for key in kept:
             leaves.pop(key, None)
-        self._memo = kept
+            flat.pop(key, None)
 
     def rebuild(self, values: Iterable[object]) -> object:
         """The tree with `values` in place of `leaves`. It can be called once. Raises Uncopyable."""
         memo, opened = self._memo, self._opened
+        if (only := self._flat.get(id(self._tree))) and len(only) == len(self.leaves):
+            return dict(zip(only, values))  # one dict of distinct arrays
         memo.update(zip(self.leaves, values))
+        for twin in self._flat.values():
+            for name, child in twin.items():
+                twin[name] = memo.get(id(child), child)
+        memo.update(self._flat)
         if weakref.ref in map(type, self.leaves.values()):
             self._follow_weak_references()
         if id(self._tree) not in opened:

@@ -6,7 +6,6 @@ The containers are JAX's pytree nodes, and records: dataclasses, attrs classes a
 from __future__ import annotations
 
 import enum
-import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
@@ -53,7 +52,7 @@ class DictNode:
 
 
 class RecordNode:
-    """An object that is its attributes. A twin can be made blank and filled later, to refer to itself.
+    """An object that is its attributes. A copy can be made blank and filled later, to refer to itself.
 
     None of the class's code runs, so frozen classes, converters and `__post_init__` change nothing.
     """
@@ -87,7 +86,7 @@ class RecordNode:
         return twin
 
 
-@functools.lru_cache(maxsize=512)
+@classes.cached_by_class
 def _slots_of(kind: type) -> list[MemberDescriptorType]:
     members = [member for owner in kind.__mro__ for member in vars(owner).values()]
     return [slot for slot in members if type(slot) is MemberDescriptorType and slot.__name__ != "__dict__"]
@@ -105,11 +104,9 @@ def open_node(value: object) -> Node | None:
     """The container that `value` is, or None for a leaf."""
     if type(value) in (dict, defaultdict):
         return DictNode(cast("dict[object, object]", value))
-    visits = itertools.count()
-    structure: Any
-    children, structure = jax.tree_util.tree_flatten(value, lambda _: next(visits) > 0)
-    if structure.num_nodes > structure.num_leaves:
-        return PytreeNode(value, children, structure)
+    if classes.is_pytree(value):
+        visits = itertools.count()  # the first value that JAX asks about is the node itself
+        return PytreeNode(value, *jax.tree_util.tree_flatten(value, lambda _: next(visits) > 0))
     return RecordNode(value) if _is_record(type(value)) else None
 
 

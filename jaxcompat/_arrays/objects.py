@@ -214,11 +214,13 @@ class Reduced(Parts):
 
     def __init__(self, source: Any) -> None:
         self.source = source
-        reduce: Any = copyreg.dispatch_table.get(type(source))
-        found = reduce(source) if reduce else type(source).__reduce_ex__(source, 4)
+        kind: Any = type(source)
+        reduce = copyreg.dispatch_table.get(kind)
+        found: Any = reduce(source) if reduce else kind.__reduce_ex__(source, 4)
         if isinstance(found, str):  # the name of a global, of which there is only one
             found = (lambda: source), ()
-        self._function, self.arguments, state, items, pairs, self._set_state = (*found, *[None] * 4)[:6]
+        padded: list[Any] = [*found, None, None, None, None]
+        self._function, self.arguments, state, items, pairs, self._set_state = padded[:6]
         self.contents = [state, list(items or ()), list(pairs or ())]
 
     def create(self, arguments: list[Any]) -> object:
@@ -244,7 +246,7 @@ def _set_attributes(twin: object, state: Any) -> None:
     if attributes:
         vars(twin).update(attributes)
     for name, value in (slots or {}).items():
-        setattr(twin, name, value)
+        object.__setattr__(twin, name, value)
 
 
 class DeepCopied(Parts):

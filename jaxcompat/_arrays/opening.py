@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import io
+import sys
 import weakref
 from contextlib import suppress
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,12 @@ from jaxcompat._jax import DeviceArray, Tracer, era, keys, literals, refs, trees
 JAX_TYPES = era.ARRAY_TYPES + keys.TYPES
 ON_DEVICE: tuple[type, ...] = (*JAX_TYPES, *refs.TYPES, Tracer)
 ALL_ARRAYS: tuple[type, ...] = (*ON_DEVICE, np.ndarray, *filter(None, [literals.ARRAY_PROXY]))
+
+
+def _is_module_function(method: MethodType) -> bool:
+    """Whether a module offers this bound method as a function, as with `random.randint`."""
+    module = sys.modules.get(getattr(method, "__module__", ""))
+    return getattr(module, getattr(method, "__name__", ""), None) is method
 
 
 class Opener:
@@ -103,7 +111,8 @@ class Opener:
 
     def _open_for_snapshot(self, value: Any) -> Parts | None:
         kind = type(value)
-        if kind is weakref.ref:
+        # A weak reference is looked at once the whole tree is known.
+        if kind is weakref.ref or (kind is MethodType and _is_module_function(value)):
             return None
         # A decorator's result, such as that of `nnx.jit`, is a function to its user.
         if callable(value) and "__wrapped__" in getattr(value, "__dict__", ()) and value not in self._holders:
@@ -128,7 +137,8 @@ class Opener:
         if not (self._snapshot and hasattr(type(value), "__deepcopy__")):
             return objects.Reduced(value)
         # `deepcopy` would copy JAX arrays inexactly and fail on modules and files, unless its memo has them.
-        inner, pending = [], [value]
+        inner: list[object] = []
+        pending = [value]
         while pending:
             for child in self._contents.of(pending.pop()):
                 if id(child) not in self._searched:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Optional
 
 import numpy as np
 
 from jaxcompat._arrays import devices, nodes
-from jaxcompat._arrays.graph import Graph
+from jaxcompat._arrays.graph import Graph, Uncopyable
 from jaxcompat._arrays.holders import Holders
 from jaxcompat._arrays.leaves import ALL_ARRAYS, Leaves
 from jaxcompat._base.errors import listing
@@ -87,12 +88,13 @@ def _with_children(value: object, node: nodes.Node, children: list[object]) -> o
     if isinstance(node, nodes.PytreeNode) and not isinstance(value, (list, tuple)):
         # Unlike JAX's own way to rebuild it, this keeps the order of keys and the attributes it leaves out.
         graph = Graph(value, (), False, dict(zip(map(id, node.children), children)))
-        graph.walk()
-        result = graph.rebuild(graph.leaves.values())
-        # It cannot work for a class that makes its children anew, or where one child gets two places.
-        reopened = nodes.open_node(result)
-        if reopened is not None and all(map(operator.is_, reopened.children, children)):
-            return result
+        with suppress(Uncopyable):
+            graph.walk()
+            result = graph.rebuild(graph.leaves.values())
+            # It cannot work for a class that makes its children anew, or where one child gets two places.
+            reopened = nodes.open_node(result)
+            if reopened is not None and all(map(operator.is_, reopened.children, children)):
+                return result
     return node.build(children)
 
 

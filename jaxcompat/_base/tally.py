@@ -1,4 +1,4 @@
-"""The tally of crossings between host and device. Nothing is recorded unless someone is counting."""
+"""The count of transfers between host and device. Nothing is recorded unless someone is counting."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Site(NamedTuple):
 
 
 class Transfers:
-    """What crossed while counting was on. Each array that crosses is one call."""
+    """The transfers that were made while counting was on. Each array is one call."""
 
     def __init__(self) -> None:
         self._totals: dict[tuple[str, str, int], Total] = {}
@@ -69,7 +69,7 @@ _watched_packages: list[str] = []
 
 
 def watch_package(name: str) -> None:
-    """Declare that a part of jaxcompat stands in for JAX, and does not `note` its transfers itself.
+    """Declare that a part of jaxcompat replaces a function of JAX, and does not `note` its transfers itself.
 
     Its calls are then counted as JAX's own are.
     """
@@ -92,7 +92,7 @@ def recording(counter: Transfers) -> Iterator[None]:
 
 
 def note(direction: str, size: int) -> None:
-    """Record one array's crossing, at the line of user code that led to it."""
+    """Record one array's transfer, at the line of user code that led to it."""
     if not counters:
         return
     frame = user_frame()

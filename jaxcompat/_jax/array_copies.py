@@ -27,8 +27,8 @@ def copy(arrays: list[Array]) -> list[Array]:
     if size >= host_buffers.LARGE:
         copies = _speed_up_filling(_fast_copy("copy", fast_paths.copy, arrays) or [])
     else:
-        earned = len(arrays) in copy_programs.SIZES and _fast_copy("executor", copy_programs.copy, arrays)
-        copies = earned or _fast_copy("copy", fast_paths.copy, arrays) or []
+        compiled = len(arrays) in copy_programs.SIZES and _fast_copy("executor", copy_programs.copy, arrays)
+        copies = compiled or _fast_copy("copy", fast_paths.copy, arrays) or []
     return copies or _public_copy(arrays)
 
 
@@ -84,7 +84,7 @@ def _is_copy(source: Array, result: Array) -> bool:
 
 
 def _speed_up_filling(copies: list[Array]) -> list[Array]:
-    # XLA has reserved the buffers and fills them in the background.
+    """Asks for huge pages for the buffers, which XLA has reserved and is filling in the background."""
     for result in copies:
         for device, _, shard in shards(result) if result.size >= host_buffers.LARGE else ():
             is_large = device.platform == "cpu" and shard.size >= host_buffers.LARGE

@@ -50,11 +50,11 @@ def _platform(buffer: Any) -> str:
 def _start_reading(buffer: Array) -> Array:
     if is_viewed_in_place(buffer):
         return buffer
-    # JAX caches a host value on the array that it was read from, so read from a throwaway twin.
-    twin = reassemble(buffer, [buffer])
+    # JAX caches a host value on the array that is read, so read another one over the same buffer.
+    temporary = reassemble(buffer, [buffer])
     if _platform(buffer) != "cpu":
-        twin.copy_to_host_async()
-    return twin
+        temporary.copy_to_host_async()
+    return temporary
 
 
 def reassemble(source: Array, buffers: list[Array]) -> Array:

@@ -31,7 +31,7 @@ TRACERS_CAN_COPY = hasattr(_ShapedArray, "copy")
 
 
 class _Sharding(NamedTuple):
-    """Stands in for the class that this JAX lacks."""
+    """What this JAX has no class for: the devices of an array, and how it is cut."""
 
     devices: tuple[types.Device, ...]
     pmap_spec: Any = None

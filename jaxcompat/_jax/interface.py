@@ -1,4 +1,4 @@
-"""What the rest of jaxcompat may ask of JAX's array class, whichever of the two that is."""
+"""What the rest of jaxcompat may ask of an array: a `jax.Array`, or a `DeviceArray` before JAX 0.4."""
 
 from __future__ import annotations
 

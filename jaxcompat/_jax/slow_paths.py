@@ -14,7 +14,7 @@ from jaxcompat._jax import context
 from jaxcompat._jax.host_buffers import aligned_copy
 from jaxcompat._jax.types import Array, Device, DType, HostArray, Shape, Sharding
 
-# A few earlier releases take may_alias=False, and then alias all the same or go through the host.
+# Some releases before 0.6 accept may_alias=False, and then share the buffer anyway or copy through the host.
 CAN_REFUSE_ALIAS = getattr(jax, "__version_info__", (0,)) >= (0, 6)
 
 

@@ -37,7 +37,7 @@ def move(value: Array, sharding: Sharding, eager: Eager, commit: bool = True) ->
     if _Sharding is None or not isinstance(sharding, _Sharding) or _is_plain_device(sharding):
         return cast(Array, bind(sharding=sharding))
     # Within one program's devices XLA can reshard, and JAX itself refuses other devices.
-    # The primitive then moves nothing, and is there to send a cotangent home.
+    # The primitive then moves nothing, and is there to send a cotangent back to the input's device.
     value = bind(sharding=None)
     if context.concrete_value(value) is not None:
         return cast(Array, jax.device_put(value, sharding))

@@ -18,10 +18,10 @@ from jaxcompat._base.callers import module_of, package_of
 from jaxcompat._base.tally import TO_DEVICE, TO_HOST, Transfers
 from jaxcompat._jax import Tracer, context, era, keys
 from jaxcompat._jax.types import Array
-from jaxcompat._observe.stand_ins import StandIns, globals_of
+from jaxcompat._observe.wrappers import Wrappers, globals_of
 from jaxcompat._patching.ledger import MISSING, Depth, Patches
 
-# From a call's first argument and its result, the size of each array that crossed.
+# From a call's first argument and its result, the size of each array that was transferred.
 Measure = Callable[[Any, Any], list[int]]
 _READING_METHODS = (
     *("item", "tolist", "tobytes"),
@@ -35,7 +35,7 @@ _FIRST_ARGUMENTS = ("x", "a", "object")
 
 @contextmanager
 def count_transfers() -> Iterator[Transfers]:
-    """Count crossings between host and device, in all threads, for the length of a `with` block.
+    """Count transfers between host and device, in all threads, for the length of a `with` block.
 
     Outside such a block nothing is patched. The last line of the report says what cannot be seen.
 
@@ -70,8 +70,8 @@ def _apply(patches: Patches) -> None:
             for name in ("array", "asarray", "asanyarray", "ascontiguousarray")
         ),
     ]
-    stand_ins = StandIns()
-    patches.on_stop(stand_ins.recall)
+    wrappers = Wrappers()
+    patches.on_stop(wrappers.restore_imports)
     modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] not in _OWN]
     for home, name, direction, measure in functions:
         watch = functools.partial(_watched, direction, measure)
@@ -79,7 +79,7 @@ def _apply(patches: Patches) -> None:
         original = getattr(home, name)
         holders = [module for module in modules if globals_of(module).get(name) is original]
         for holder in (home, *holders):
-            patches.wrap(holder, name, functools.partial(stand_ins.make, f"{home.__name__}:{name}", watch))
+            patches.wrap(holder, name, functools.partial(wrappers.make, f"{home.__name__}:{name}", watch))
 
 
 _OWN = ("jax", "jaxlib", "jaxcompat", "numpy")

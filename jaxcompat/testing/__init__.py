@@ -8,7 +8,8 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-import jax  # noqa: F401  (first, so that patches that wait for JAX never meet our modules half imported)
+# Importing JAX applies a pending `install()`, which must not find jaxcompat's modules half imported.
+import jax  # noqa: F401
 
 from jaxcompat.testing._assertions import (
     assert_contract,

@@ -85,7 +85,7 @@ def _copy(
     if sources is None:
         (values,) = blocks.read([buffers])
         if fills_host_memory:
-            # torch would split the copy among threads, and wait for any that finds its core busy.
+            # torch would give each thread a fixed share, and wait for any that finds its core busy.
             return _views.ndarray_as_tensor(blocks.join(shape, dtype, block_shape, values))
         # Integers of less than a byte, which torch lacks, are on their way to int64.
         readable = array.dtype if _views.torch_dtype(array.dtype) else np.dtype("int8")

@@ -39,7 +39,7 @@ def test_a_first_deepcopy_compiles_nothing(backend, shim):
 
 @pytest.mark.skipif(not hasattr(jax, "transfer_guard"), reason="this JAX has no transfer guard")
 @given(data=st.data())
-def test_the_transfer_guard_allows_copies_and_explicit_crossings(backend, data):
+def test_the_transfer_guard_allows_copies_and_explicit_transfers(backend, data):
     source = data.draw(testing.arrays(backend))
     with jaxcompat.install():
         with jax.transfer_guard("disallow_explicit"):

@@ -113,6 +113,13 @@ def test_lossy_narrowing_is_refused(value, shown):
         assert jaxcompat.to_device(value).dtype == value.dtype
 
 
+@pytest.mark.parametrize("dtype", ["int32", jnp.bfloat16])
+def test_an_array_that_several_threads_copy_arrives_whole(dtype):
+    source = np.random.default_rng(0).integers(0, 100, (3, 3_000_001), "int32").astype(dtype)
+    result = jaxcompat.to_host(jaxcompat.to_device(source), writable=True)
+    assert result.dtype == dtype and result.tobytes() == source.tobytes()
+
+
 def test_harmless_narrowing_rounds():
     result = jaxcompat.to_device([np.array([0.1, np.inf, 1e-300]), np.array([2**31 - 1, -(2**31)])])
     assert result[0].tolist() == [np.float32(0.1), np.inf, 0] and result[1].tolist() == [2**31 - 1, -(2**31)]
@@ -214,3 +221,10 @@ class TestTraced:
         assert function(sharded(explicit=explicit)).sharding.is_equivalent_to(wanted, 2)
         with pytest.raises(ValueError, match="incompatible devices"):
             function(on_cpu())
+
+
+def test_a_host_array_outlives_the_donation_of_its_source():
+    source = jnp.arange(1024.0) + 0
+    host = jaxcompat.to_host(source)
+    jax.jit(lambda x: x + 1, donate_argnums=0)(source).block_until_ready()
+    assert host.tolist() == list(range(1024))

@@ -195,6 +195,7 @@ def test_code_constants_and_open_files_are_shared(tmp_path):
     with open(tmp_path / "log", "w") as log, tempfile.NamedTemporaryFile() as scratch:
         shared = [log, log.write, scratch, sys.stdout, np, State, Phase.main, logging.getLogger().info]
         shared += [lambda: w, jax.jit(abs), jnp.tanh, jnp.add, jax.nn.relu, np.add, np.sum, jnp.float32]
+        shared += [random.randint, np.random.normal, np.random.default_rng, str.lower]
         shared += [functools.partial(max, 0), functools.lru_cache(abs), object(), ..., re.compile("a")]
         shared += [CPUS[0], np.dtype("f4"), jax.tree_util.tree_structure([1]), (1, "a")]
         for before, after in zip(shared, jaxcompat.copy(Plain([w, *shared])).w[1:]):

@@ -36,8 +36,8 @@ def await_compiling():
             thread.join()
 
 
-def earn_a_program(tree):
-    for _ in range(copy_programs.COPIES_TO_EARN):
+def get_a_program(tree):
+    for _ in range(copy_programs.COPIES_BEFORE_COMPILING):
         jaxcompat.copy(tree)
     await_compiling()
 
@@ -60,7 +60,7 @@ def test_each_is_live_on_the_releases_that_have_it(backend, path, caplog, monkey
     era.builder.cache_clear()
     with caplog.at_level(logging.INFO, "jaxcompat"):
         tree = jaxcompat.to_device([GRID.astype(jnp.bfloat16) for _ in range(64)], jax.devices(backend)[0])
-        earn_a_program(tree)
+        get_a_program(tree)
         jaxcompat.to_host(jaxcompat.copy(tree))
     assert results and all(result is not None for result in results) and not caplog.records
 
@@ -130,7 +130,7 @@ class TestCompiledCopies:
             ] * 4
             tree = [samples.uncommitted(value, device) for value in values]
             tree += jax.device_put([GRID, 2.5, jax.random.key(0)], device)
-            earn_a_program(tree)
+            get_a_program(tree)
             with monkeypatch.context() as patch:
                 patch.setattr(fast_paths, "copy", forbid)
                 testing.assert_contract(jaxcompat.copy, tree, on_device=True)
@@ -143,7 +143,7 @@ class TestCompiledCopies:
         tree = [
             sharded(GRID + i, spec, (4, 2), CPUS[::-1], explicit=explicit) for i, spec in enumerate(specs)
         ]
-        earn_a_program(tree)
+        get_a_program(tree)
         monkeypatch.setattr(fast_paths, "copy", forbid)
         results = []
         jax.jit(jax.vmap(lambda _: results.append(jaxcompat.copy(tree))))(jnp.ones(2))
@@ -165,18 +165,24 @@ class TestCompiledCopies:
         ],
     )
     def test_a_tree_that_differs_in_one_leaf_does_not_get_the_same_program(self, other):
-        earn_a_program(many())
+        get_a_program(many())
         tree = [*many(63), other()]
         testing.assert_same(jaxcompat.copy(tree), tree)
-        earn_a_program(tree)
+        get_a_program(tree)
         testing.assert_contract(jaxcompat.copy, tree, on_device=True)
+
+    def test_a_long_list_keeps_its_order_over_several_programs(self, monkeypatch):
+        tree = many(copy_programs.ARRAYS_PER_PROGRAM + 1)
+        get_a_program(tree)
+        monkeypatch.setattr(fast_paths, "copy", forbid)
+        testing.assert_same(jaxcompat.copy(tree), tree)
 
     def test_a_program_that_fails_is_dropped_and_says_why(self, caplog):
         def fail(arrays):
             raise RuntimeError("XLA refuses")
 
         tree = many()
-        earn_a_program(tree)
+        get_a_program(tree)
         copy_programs._recent[0].copier = fail
         with caplog.at_level(logging.INFO, "jaxcompat"):
             testing.assert_same([jaxcompat.copy(tree), jaxcompat.copy(tree)], [tree, tree])
@@ -186,17 +192,25 @@ class TestCompiledCopies:
         release, real = threading.Event(), copy_programs._Candidate.compile
         monkeypatch.setattr(copy_programs._Candidate, "compile", lambda self: release.wait(60) and real(self))
         tree = many()
-        results = [jaxcompat.copy(tree) for _ in range(2 * copy_programs.COPIES_TO_EARN)]
+        results = [jaxcompat.copy(tree) for _ in range(2 * copy_programs.COPIES_BEFORE_COMPILING)]
         assert copy_programs._recent[0].copier is None
         release.set()
         await_compiling()
         assert copy_programs._recent[0].copier is not None
         testing.assert_same(results[-1], tree)
 
-    def test_a_process_may_end_while_it_compiles(self):
-        code = f"""
-            import jax, jaxcompat, numpy as np
-            tree = jax.device_put([np.ones(size + 1) for size in range(500)])
-            print(len([jaxcompat.copy(tree) for _ in range({copy_programs.COPIES_TO_EARN})]))
+    def test_compiling_stops_when_the_process_ends(self):
+        code = """
+            import atexit, jax, numpy as np
+            begun, finished = [], []
+            atexit.register(lambda: print(len(begun), len(finished)))  # runs after jaxcompat's handler
+            import jaxcompat
+            from jaxcompat._jax import copy_programs
+            real = copy_programs._compile
+            copy_programs._compile = lambda *args: (begun.append(1), real(*args), finished.append(1))[1]
+            tree = [jax.device_put(np.ones(size + 1)) for size in range(10 * 128)]
+            while not begun:
+                jaxcompat.copy(tree)
         """
-        assert int(run_code(code)) == copy_programs.COPIES_TO_EARN
+        begun, finished = map(int, run_code(code).split())
+        assert begun == finished < 10

@@ -38,7 +38,7 @@ SIZE = GRID.nbytes
         ),
     ],
 )
-def test_each_crossing_counts_once_at_the_callers_line(backend, action, to_device, to_host):
+def test_each_transfer_counts_once_at_the_callers_line(backend, action, to_device, to_host):
     x, scalar = jax.device_put((GRID, np.float32(1)), jax.devices(backend)[0])
     with jaxcompat.count_transfers() as transfers:
         action(x, scalar)

@@ -98,14 +98,14 @@ def test_the_source_may_be_donated_straight_after_to_torch():
     assert tensor.min().item() == 1
 
 
-def test_a_crossing_on_one_gpu_never_meets_the_host():
+def test_a_transfer_on_one_gpu_never_meets_the_host():
     array = jax.device_put(GRID, GPUS[0])
     with jaxcompat.count_transfers() as transfers:
         result = from_torch(to_torch(array))
     assert not transfers.sites and devices_of(result) == {GPUS[0]} and np.array_equal(result, GRID)
 
 
-def test_crossings_between_gpu_and_host_are_counted():
+def test_transfers_between_gpu_and_host_are_counted():
     array = jax.device_put(GRID, GPUS[0])
     on_host = jaxcompat.to_device(GRID, "cpu")
     with jaxcompat.count_transfers() as transfers:
@@ -155,7 +155,7 @@ def test_a_gpu_that_is_not_the_current_one(copy):
 
 
 @needs_two
-def test_crossings_between_gpus():
+def test_transfers_between_gpus():
     array = sharded(mesh_shape=(2,), devices=GPUS[:2])
     tensor = to_torch(array, cuda(1))
     result = from_torch(tensor, array.sharding)

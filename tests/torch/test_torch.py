@@ -1,3 +1,4 @@
+import collections
 import functools
 
 import jax
@@ -83,6 +84,20 @@ def test_a_large_tensor_written_straight_after():
 def test_lossy_narrowing_is_refused(convert, value):
     with pytest.raises(ValueError, match=r"\['ids'\] holds .* does not fit"):
         convert({"ids": torch.from_numpy(np.array(value))})
+
+
+def test_collate_does_not_drop_static_fields_that_differ():
+    samples = [jax.tree_util.Partial(function, on_cpu()) for function in (abs, abs, int)]
+    assert collate(samples[:2]).args[0].shape == (2, *GRID.shape)
+    with pytest.raises(ValueError, match="differ in a static field"):
+        collate(samples)
+
+
+def test_tensors_in_any_holder_are_converted_and_copied():
+    source = collections.deque([torch.ones(2)])
+    array, twin = from_torch(source)[0], jaxcompat.copy(source)[0]
+    source[0] += 1
+    assert isinstance(array, jaxcompat.DeviceArray) and array.tolist() == twin.tolist() == [1, 1]
 
 
 def test_refusals_name_the_leaf():

@@ -13,7 +13,7 @@ from typing import Any
 Function = Callable[..., object]
 
 
-class _StandIn(functools.partial):  # type: ignore[type-arg]
+class _Wrapper(functools.partial):  # type: ignore[type-arg]
     """Calls a wrapper, and otherwise passes for the wrapped function: in classes, tables and pickles."""
 
     __wrapped__: Function
@@ -26,7 +26,7 @@ class _StandIn(functools.partial):  # type: ignore[type-arg]
 
     # Libraries keep tables whose keys are NumPy's functions.
     def __eq__(self, other: object) -> bool:
-        return bool(self.__wrapped__ == (other.__wrapped__ if isinstance(other, _StandIn) else other))
+        return bool(self.__wrapped__ == (other.__wrapped__ if isinstance(other, _Wrapper) else other))
 
     def __hash__(self) -> int:
         return hash(self.__wrapped__)
@@ -38,24 +38,24 @@ class _StandIn(functools.partial):  # type: ignore[type-arg]
         return repr(self.__wrapped__)
 
 
-class StandIns:
+class Wrappers:
     """The wrappers that one run of a feature has put in place of functions."""
 
     def __init__(self) -> None:
         # By the id of the function, so that all modules get the same one.
-        self._alive: weakref.WeakValueDictionary[int, _StandIn] = weakref.WeakValueDictionary()
+        self._alive: weakref.WeakValueDictionary[int, _Wrapper] = weakref.WeakValueDictionary()
 
     def make(self, public_name: str, wrap: Callable[[Function], Function], function: Function) -> Function:
         """`wrap(function)`, in a form that passes for `function`, which users know as `module:name`."""
-        stand_in = _StandIn(wrap(function))
-        functools.update_wrapper(stand_in, function)
-        stand_in.public_name = public_name
-        return self._alive.setdefault(id(function), stand_in)
+        wrapper = _Wrapper(wrap(function))
+        functools.update_wrapper(wrapper, function)
+        wrapper.public_name = public_name
+        return self._alive.setdefault(id(function), wrapper)
 
-    def recall(self) -> None:
+    def restore_imports(self) -> None:
         """Give the real function to each module that imported a wrapper, under whatever name."""
         # Once the patches are undone, a wrapper lives on only if someone took it.
-        if taken := {id(stand_in): stand_in for stand_in in self._alive.values()}:
+        if taken := {id(wrapper): wrapper for wrapper in self._alive.values()}:
             for namespace in map(globals_of, list(sys.modules.values())):
                 for name, value in list(namespace.items()):
                     while id(value) in taken:
