@@ -172,6 +172,8 @@ class Graph:
             children = list(nodes.steps_and_children(value))
         except Exception:  # a class that refuses to flatten
             children = []
+        if isinstance(value, tuple):  # JAX takes those that C defines, such as torch's results, for leaves
+            children += paths.children(value)
         if parts := self._opened.get(id(value)):
             children += zip(parts.steps(), (*parts.arguments, *parts.contents))
         return children

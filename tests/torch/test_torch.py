@@ -248,8 +248,8 @@ def test_a_record_with_nothing_to_convert_passes_through():
     assert to_torch(of_tensors) is of_tensors and from_torch(of_arrays) is of_arrays
 
 
-def test_a_module_is_named_as_a_holder_of_tensors():
-    with pytest.warns(UserWarning, match=r"tree\['model'\] \(class Linear\)"):
+def test_a_module_is_entered_as_any_other_holder_of_tensors():
+    with pytest.raises(ValueError, match=r"tree\['model'\]\._parameters\['weight'\] requires grad"):
         from_torch({"model": torch.nn.Linear(2, 2)})
 
 
