@@ -1,14 +1,6 @@
-"""`import jaxcompat.auto` is the whole drop-in: `install()` plus `legacy.install()`.
-
-The environment variable JAXCOMPAT_AS_OF is passed on as `as_of`.
-"""
-
-import os
+"""`import jaxcompat.auto` turns the compatibility layer on: it is `install()` plus `legacy.install()`."""
 
 from jaxcompat import install, legacy
 
-try:
-    legacy.install(as_of=os.environ.get("JAXCOMPAT_AS_OF") or None)
-except ValueError as error:
-    raise ValueError(f"JAXCOMPAT_AS_OF: {error}") from None
+legacy.install()
 install()

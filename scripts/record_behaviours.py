@@ -91,7 +91,7 @@ def main():
     os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2"
     import jax
 
-    from jaxcompat._history.behaviours import BEHAVIOURS
+    from jaxcompat._history.changes import BEHAVIOURS
 
     warnings.simplefilter("ignore")
     answers = {}

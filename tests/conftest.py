@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import jaxcompat
+from jaxcompat._dating.program import Program
 
 BACKENDS = ("cpu", "gpu", "tpu")
 collect_ignore = ["data", "libraries", "lint/cases", "programs"]
@@ -70,6 +71,17 @@ def _keep_workers_on_cpu():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_PLATFORMS", "cpu")
         patch.setenv("JAX_PLATFORM_NAME", "cpu")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _undated_program(tmp_path_factory):
+    """Under pytest the program is the whole checkout, whose samples of old code would give it a date."""
+    program = Program(str(tmp_path_factory.mktemp("program")))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Program, "running", lambda working_folder: program)
+        patch.setenv("JAXCOMPAT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("JAXCOMPAT_AS_OF", raising=False)
         yield
 
 

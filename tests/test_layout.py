@@ -14,6 +14,7 @@ LAYERS = (
     "_base",
     "_patching",
     "_history",
+    "_dating",
     "_jax",
     "_arrays",
     "_pickling",
@@ -41,7 +42,7 @@ def test_each_row_imports_only_from_above(path):
     if own not in LAYERS:
         assert own in ("auto.py", "serving.py", "torch", "testing"), "a new module belongs in a layer"
         return
-    allowed = (*STANDARD_LIBRARY_ONLY, own) if own == "lint" else LAYERS[: LAYERS.index(own) + 1]
+    allowed = (*STANDARD_LIBRARY_ONLY, "_dating", own) if own == "lint" else LAYERS[: LAYERS.index(own) + 1]
     for name in imports_of(path):
         top, _, rest = name.partition(".")
         layer = rest.partition(".")[0]
@@ -49,7 +50,7 @@ def test_each_row_imports_only_from_above(path):
             assert layer not in LAYERS or layer in allowed, name
         elif own in STANDARD_LIBRARY_ONLY and sys.version_info >= (3, 10):
             assert top in sys.stdlib_module_names, name
-        elif own == "lint":
+        elif own in ("_dating", "lint"):
             assert top not in ("jax", "jaxlib", "numpy"), name
 
 

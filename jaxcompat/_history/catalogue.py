@@ -9,7 +9,7 @@ import functools
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from jaxcompat._history import outside_source, renames, tables, versions
+from jaxcompat._history import changes, outside_source, tables, versions
 from jaxcompat._history.versions import Version
 
 
@@ -75,8 +75,8 @@ def lineage(name: str) -> list[str]:
 @functools.cache
 def _renames() -> dict[str, str]:
     """A rename holds for every other name of the same thing too."""
-    shared = {last: today for name, today in renames.NAMES.items() if is_lost(last := lineage(name)[-1])}
-    return {**shared, **renames.NAMES}
+    own = {name: today for name, today in changes.RENAMES.items() if name.startswith("jax")}
+    return {**{last: own[name] for name in own if is_lost(last := lineage(name)[-1])}, **own}
 
 
 def is_lost(name: str) -> bool:
@@ -86,7 +86,7 @@ def is_lost(name: str) -> bool:
 
 
 def _keyword(function: str, keyword: str, spans: str, today: str = "") -> Entry:
-    today = renames.KEYWORDS.get(f"{function}({keyword}=)", today)
+    today = changes.RENAMES.get(f"{function}({keyword}=)", today)
     return Entry(f"{function}({keyword}=)", "keyword", _spans(spans), None, today or None)
 
 
@@ -116,7 +116,7 @@ def removed_keywords(version: Version, adapted: Container[str]) -> Iterator[tupl
     """Each function, keyword and entry that `version` has lost, if it is respelt or in `adapted`."""
     for row in (*tables.rows("keywords"), *outside_source.KEYWORDS):
         name = "" if row[2].endswith("-") else f"{row[0]}({row[1]}=)"
-        is_wanted = name and (len(row) > 3 or name in renames.KEYWORDS or name in adapted)
+        is_wanted = name and (len(row) > 3 or name in changes.RENAMES or name in adapted)
         if is_wanted and (entry := _keyword(*row)).removed_by(version):
             yield row[0], row[1], entry
 

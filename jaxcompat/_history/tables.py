@@ -8,9 +8,13 @@ import os
 _FOLDER = os.path.join(os.path.dirname(__file__), "generated")
 
 
+def path(table: str) -> str:
+    return os.path.join(_FOLDER, f"{table}.tsv")
+
+
 @functools.cache
 def _text(table: str) -> str:
-    with open(os.path.join(_FOLDER, f"{table}.tsv"), encoding="utf-8") as file:
+    with open(path(table), encoding="utf-8") as file:
         file.readline()
         return file.read()
 

@@ -31,7 +31,7 @@ def before(version: Version) -> Version:
     return max((release for release in RELEASES if release < version), default=OLDEST)
 
 
-def parse(text: str) -> Version:
+def parse(text: object) -> Version:
     """The release that a user means by a version or a date.
 
     "0.4" is the last 0.4 release. A date gives the newest release on that day, and "2022-08" or "2022" the
@@ -40,7 +40,7 @@ def parse(text: str) -> Version:
     wanted = text.strip().removeprefix("v") if isinstance(text, str) else ""
     found: list[Version] = []
     if re.fullmatch(r"\d{4}(-\d\d){0,2}", wanted) and _is_date(wanted):
-        found = [version for version, date in RELEASES.items() if date[: len(wanted)] <= wanted]
+        found = [on(wanted)] if RELEASES[OLDEST][: len(wanted)] <= wanted else []
     elif re.fullmatch(r"\d+(\.\d+){1,3}", wanted):
         found = _releases_named(of(wanted))
     if not found:
@@ -65,3 +65,17 @@ def _is_date(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def on(date: str) -> Version:
+    """The newest release at the end of a day, month or year, or the oldest one known if that is later."""
+    return max((version for version, day in RELEASES.items() if day[: len(date)] <= date), default=OLDEST)
+
+
+def day_of(version: Version) -> str:
+    """The date of a release, or of the last one before it that is known."""
+    return RELEASES.get(version) or RELEASES[before(version)]
+
+
+def changelog(version: Version) -> str:
+    return f"https://github.com/jax-ml/jax/blob/jax-v{show(version)}/CHANGELOG.md"

@@ -13,7 +13,7 @@ from jaxcompat._patching import import_hook
 
 MISSING: Any = object()
 Wrap = Callable[[Any], Any]
-_LOCK = threading.RLock()
+LOCK = threading.RLock()
 
 
 class Depth(IntEnum):
@@ -34,7 +34,7 @@ class _Slot:
         self.inner = self.original
         if self.original is MISSING and isinstance(owner, type):
             self.inner = next((vars(base)[name] for base in owner.__mro__ if name in vars(base)), MISSING)
-        self.layers: list[tuple[Depth, Wrap]] = []
+        self.layers: list[tuple[tuple[Depth, int], Wrap]] = []
 
     def _current(self) -> object:
         return vars(self.owner).get(self.name, MISSING)
@@ -58,7 +58,7 @@ _FEATURES: list[Patches] = []
 
 
 def stop_all(*depths: Depth) -> None:
-    with _LOCK:
+    with LOCK:
         for feature in reversed(_FEATURES[:]):
             if feature.depth in depths:
                 feature.stop()
@@ -67,8 +67,9 @@ def stop_all(*depths: Depth) -> None:
 class Patches:
     """The patches of one feature, made when JAX is imported and undone when its last holder lets go."""
 
-    def __init__(self, depth: Depth, apply: Callable[[Patches], None]) -> None:
-        self.depth, self._apply = depth, apply
+    def __init__(self, depth: Depth, apply: Callable[[Patches], None], rank: int = 0) -> None:
+        """Among features of one depth, those of higher `rank` wrap the others, whichever started first."""
+        self.depth, self._apply, self._rank = depth, apply, rank
         self._undo = ExitStack()
         self._applied = False
         self._holders: set[object] = set()
@@ -81,7 +82,7 @@ class Patches:
         """Switch on, and hold the feature on until the result is closed or `stop` is called."""
         holder, handle = object(), ExitStack()
         handle.callback(self._release, holder)
-        with _LOCK:
+        with LOCK:
             if not self.active:
                 _FEATURES.append(self)
                 self._undo.callback(_FEATURES.remove, self)
@@ -95,7 +96,7 @@ class Patches:
         return handle
 
     def _ensure_applied(self) -> None:
-        with _LOCK:
+        with LOCK:
             if self.active and not self._applied:
                 self._applied = True
                 try:
@@ -105,21 +106,21 @@ class Patches:
                     raise
 
     def _release(self, holder: object) -> None:
-        with _LOCK:
+        with LOCK:
             self._holders.discard(holder)
             if not self._holders:
                 self.stop()
 
     def stop(self) -> None:
         """Switch off, whoever holds it. Handles from before this call then do nothing."""
-        with _LOCK:
+        with LOCK:
             self._holders.clear()
             self._applied = False
             self._undo.close()
 
     def wrap(self, owner: object, name: str, wrap: Wrap) -> None:
         """Replace `owner.name` by `wrap(what is there)`, which is given MISSING if nothing is."""
-        key, layer = (id(owner), name), (self.depth, wrap)
+        key, layer = (id(owner), name), ((self.depth, self._rank), wrap)
         slot = _SLOTS.get(key)
         if slot is None or not slot.is_ours():
             slot = _SLOTS[key] = _Slot(owner, name)
@@ -158,7 +159,7 @@ class Patches:
         """Make more patches once `module` is imported, without importing it."""
 
         def apply_if_active() -> None:
-            with _LOCK:
+            with LOCK:
                 if self.active:
                     apply()
 

@@ -10,17 +10,37 @@ from typing import Any
 
 from jaxcompat import install, legacy
 from jaxcompat._base import tally
+from jaxcompat._history import versions
 from jaxcompat._observe import tracing
 from jaxcompat._patching import import_hook
 
 
 def activate(settings: dict[str, Any]) -> None:
     install()
-    legacy.install(settings["host_copies"], settings["as_of"])
-    if settings["trace"]:
+    legacy.install(settings.get("host_copies", ()))
+    if settings.get("announce"):
+        _announce_date()
+    if settings.get("trace"):
         tracing.start(settings["trace"])
-    if settings["transfers"]:
+    if settings.get("transfers"):
         _report_transfers_at_exit()
+
+
+def _announce_date() -> None:
+    """Say so if the program gets an old JAX that the user did not name. Workers inherit it as a named one."""
+
+    def announce() -> None:
+        from jaxcompat.legacy import _callers
+
+        program = _callers.program()
+        if program.release and program.is_inferred and not _callers.is_current(program):
+            print(
+                f"jaxcompat: running this program as of JAX {versions.show(program.release)}, because "
+                f"{program.reason}. --as-of chooses another date.",
+                file=sys.stderr,
+            )
+
+    import_hook.after_import("jax", announce)
 
 
 def _report_transfers_at_exit() -> None:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import sys
 
-from jaxcompat._base import trace_file
+from jaxcompat._base import startup, trace_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = (
-        "%(prog)s [--as-of VERSION_OR_DATE] [--host-copies PACKAGE]... [--trace FILE] [--transfers] "
-        "(script.py | -m module) [args]"
+        "%(prog)s [--as-of [PACKAGE=]VERSION_OR_DATE]... [--host-copies PACKAGE]... [--trace FILE] "
+        "[--transfers] (script.py | -m module) [args]"
     )
     parser.add_argument(
         "--as-of",
-        default=os.environ.get("JAXCOMPAT_AS_OF") or None,
-        metavar="VERSION_OR_DATE",
-        help="give the results of this JAX, such as 0.3.17 or 2022-08 (default: JAXCOMPAT_AS_OF)",
+        action="append",
+        default=[],
+        metavar="[PACKAGE=]VERSION_OR_DATE",
+        help="date the program, or one package: a JAX release such as 0.3.17, a date such as 2022-08, or "
+        "today. May be repeated.",
     )
     parser.add_argument(
         "--host-copies",
@@ -38,6 +39,7 @@ def execute(arguments: argparse.Namespace) -> int:
     import subprocess
 
     from jaxcompat import legacy
+    from jaxcompat._dating import choices
 
     script = arguments.script
     if arguments.module is None and script[:1] == ["--"]:
@@ -46,29 +48,19 @@ def execute(arguments: argparse.Namespace) -> int:
     program = ["-m", *arguments.module, *script] if arguments.module else script
     if not program:
         raise ValueError("Name a script, or a module with -m.")
-    with legacy.install(arguments.host_copies, arguments.as_of):  # raises for a bad name or release
+    with legacy.install(arguments.host_copies):  # raises for a bad name, or a bad date in the environment
         pass
+    dates = choices.of_command(arguments.as_of)
     trace = arguments.trace and os.path.abspath(arguments.trace)
     if trace:
         trace_file.create(trace)
 
     # Python itself runs the program, so argv, __main__, tracebacks and signals are exactly its own.
     # Our sitecustomize switches jaxcompat on there, and in each worker that inherits the environment.
-    settings = {
-        "prefix": sys.prefix,
-        "host_copies": arguments.host_copies,
-        "as_of": arguments.as_of,
-        "trace": trace,
-        "transfers": arguments.transfers,
-    }
-    folders = [os.path.join(os.path.dirname(__file__), "_startup"), os.environ.get("PYTHONPATH")]
-    environment = {
-        **os.environ,
-        # A program that imports jaxcompat.auto itself must not add another release.
-        "JAXCOMPAT_AS_OF": arguments.as_of or "",
-        "JAXCOMPAT_RUN": json.dumps(settings),
-        "PYTHONPATH": os.pathsep.join(filter(None, folders)),
-    }
+    switch = startup.variables(
+        host_copies=arguments.host_copies, trace=trace, transfers=arguments.transfers, announce=True
+    )
+    environment = {**os.environ, **switch, choices.VARIABLE: choices.show(dates)}
     flags = [f"-W{option}" for option in sys.warnoptions] + ["-O"] * sys.flags.optimize
     command = [sys.executable, *flags, *program]
     if os.name == "posix":

@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
+from typing import TYPE_CHECKING
 
 from jaxcompat._base import tally
-from jaxcompat._patching.ledger import Depth, Patches, stop_all
+from jaxcompat._patching.ledger import LOCK, Depth, Patches, stop_all
+
+if TYPE_CHECKING:
+    from jaxcompat.legacy._request import Request
 
 __all__ = ["install", "uninstall"]
 tally.watch_package(__name__)
+_request: Request
 
 
 def _apply(patches: Patches) -> None:
-    from jaxcompat.legacy import _attributes, _keywords, _neighbours, _resolver, behaviours
-    from jaxcompat.legacy.behaviours import notice, pickles
+    from jaxcompat.legacy import _layer
 
-    _resolver.apply(patches)
-    _attributes.restore_attributes(patches)
-    _attributes.restore_config(patches)
-    _keywords.apply(patches)
-    behaviours.restore_loud(patches)
-    notice.apply(patches)
-    pickles.apply(patches)
-    _neighbours.apply(patches)
+    _layer.start(patches, _request)
 
 
 def _apply_host_copies(packages: tuple[str, ...], patches: Patches) -> None:
@@ -33,51 +30,58 @@ def _apply_host_copies(packages: tuple[str, ...], patches: Patches) -> None:
     copies.for_packages(patches, packages)
 
 
-def _apply_as_of(release: tuple[int, ...], patches: Patches) -> None:
-    from jaxcompat.legacy import behaviours
-
-    behaviours.restore_silent(patches, release)
-
-
 _PATCHES = Patches(Depth.LEGACY, _apply)
 
 
-def install(host_copies: Iterable[str] = (), as_of: str | None = None) -> AbstractContextManager[object]:
-    """Restore what the running JAX has removed. Each use gives a DeprecationWarning with today's spelling.
+def install(
+    host_copies: Iterable[str] = (), as_of: str | Mapping[str, str] | None = None
+) -> AbstractContextManager[object]:
+    """Turn the compatibility layer on: each package sees the JAX of its own date.
+
+    Old code gets the names and results of its time, and current code gets stock JAX. `jaxcompat explain`
+    shows each package's date and the evidence for it.
 
     Args:
         host_copies: Packages whose eager copies return NumPy arrays, as they did on JAX 0.2.28.
-        as_of: A JAX release, such as "0.3.17", or a date, such as "2022-08". Results that have changed
-            silently since then, seeded random numbers among them, become those of that JAX.
+        as_of: A JAX release such as "0.3.17", a date such as "2022-08", or "today". It dates the program
+            and every package of unknown date. A mapping, such as `{"flax": "2022-02"}`, dates the packages
+            that it names; the program is "__main__".
 
     Returns:
         A handle. Used in a `with` statement, it undoes this call at the end of the block.
 
     Raises:
-        ValueError: A package's name is not one that could be imported, or `as_of` names no release.
+        ValueError: A package's name is not one that could be imported, or a date names no release.
 
     >>> import jax, jaxcompat
     >>> with jaxcompat.legacy.install(as_of="0.2.28"):
     ...     round(float(jax.random.uniform(jax.random.PRNGKey(0))), 4)
     0.4185
     """
+    from jaxcompat._dating import choices
+    from jaxcompat.legacy._request import Request
+
+    global _request
     packages = (host_copies,) if isinstance(host_copies, str) else tuple(host_copies)
     for package in packages:
         if not isinstance(package, str) or not all(part.isidentifier() for part in package.split(".")):
             raise ValueError(f"host_copies takes names as they are imported, like 'trax', not {package!r}.")
-    features = [_PATCHES]
-    if packages:
-        features.append(Patches(Depth.LEGACY, functools.partial(_apply_host_copies, packages)))
-    if as_of is not None:
-        from jaxcompat._history import versions
-
-        features.append(Patches(Depth.LEGACY, functools.partial(_apply_as_of, versions.parse(as_of))))
+    dates = {} if as_of is None else choices.parse(as_of, "as_of")
     with ExitStack() as handle:
-        for feature in features:
-            handle.enter_context(feature.start())
+        with LOCK:
+            if not _PATCHES.active:
+                _request = Request()
+                _PATCHES.on_stop(_request.close)
+            if dates:
+                handle.callback(_request.add(dates))
+        handle.enter_context(_PATCHES.start())
+        if packages:
+            handle.enter_context(
+                Patches(Depth.LEGACY, functools.partial(_apply_host_copies, packages)).start()
+            )
         return handle.pop_all()
 
 
 def uninstall() -> None:
-    """Undo every `legacy.install()`. The shim of `jaxcompat.install()` stays."""
+    """Undo every `legacy.install()`. What `jaxcompat.install()` did stays."""
     stop_all(Depth.LEGACY)

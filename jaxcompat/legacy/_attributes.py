@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from types import FrameType, MethodType
+from types import MethodType
 from typing import cast
 
 import jax
 
-from jaxcompat._history import catalogue, replacements
+from jaxcompat._dating.dates import Package
+from jaxcompat._history import catalogue, changes
 from jaxcompat._history.catalogue import Entry
 from jaxcompat._jax import Tracer, era, keys, moved
 from jaxcompat._jax.types import Device
 from jaxcompat._patching.ledger import MISSING, Patches
-from jaxcompat.legacy import _gone, _guards, _resolver, _warning
-from jaxcompat.legacy._age import RUNNING
+from jaxcompat.legacy import _callers, _gone, _resolver, _warning
+from jaxcompat.legacy._callers import RUNNING
+from jaxcompat.legacy._restorer import Feature
 
 # Each with a name for its class that costs no import.
 _OF_OTHER_CLASSES = {
@@ -29,6 +31,8 @@ _OF_OTHER_CLASSES = {
 }
 _TRACEABLE = ("tile", "split", "broadcast", "broadcast_in_dim")
 _CONCRETE = ("to_py", "block_host_until_ready", "copy_to_device", "device", "device_buffer", "device_buffers")
+# The options that the program has set itself since the layer was switched on.
+options_set: set[str] = set()
 
 
 class Restored:
@@ -41,25 +45,29 @@ class Restored:
         if self._inner is not MISSING:
             with suppress(AttributeError):
                 return self._inner.__get__(instance, owner)
-        if instance is None:
+        entry, user = _entry(self._dotted), _callers.user_of(sys._getframe(1))
+        if instance is None and (self._inner is not MISSING or _sees(entry, user)):
             return self
-        entry, asker = _entry(self._dotted), sys._getframe(1)
-        if self._is_hidden(entry, instance, asker):
+        if not _sees(entry, user) or self._is_missing(instance, user):
             raise AttributeError(f"{type(instance).__name__!r} object has no attribute {self._name!r}")
         function = cast(Callable[[object], object], _resolver.implementation(entry))
         value = MethodType(function, instance) if entry.kind == "function" else function(instance)
         _warning.used(entry)
         return value
 
-    def _is_hidden(self, entry: Entry, instance: object, asker: FrameType) -> bool:
-        if self._name == "device_buffers" and not _guards.reads_attribute(asker):
-            # Before jax.Array only sharded arrays had it, and code told them apart by it.
-            from jaxcompat.legacy.restored.array import is_sharded
+    def _is_missing(self, instance: object, user: Package) -> bool:
+        """Before jax.Array only sharded arrays had `device_buffers`, and code told them apart by it."""
+        if self._name != "device_buffers" or (user.release or ()) >= (0, 4, 1):
+            return False
+        from jaxcompat.legacy.restored.array import is_sharded
 
-            return _guards.is_jax(asker) or not is_sharded(instance)
-        return _guards.is_jax(asker) or not (
-            self._dotted.startswith("jax.Array.") or _resolver.is_needed(entry, asker)
-        )
+        return not is_sharded(instance)
+
+
+def _sees(entry: Entry, package: Package) -> bool:
+    return _callers.may_predate(package, _warning.removal(entry)) and (
+        package.release is not None or package.is_own
+    )
 
 
 def _entry(name: str) -> Entry:
@@ -73,41 +81,53 @@ def _restore(patches: Patches, owner: object, dotted: str) -> None:
         patches.wrap(owner, name, functools.partial(Restored, dotted))
 
 
-def restore_attributes(patches: Patches) -> None:
-    for dotted, owner_name in _OF_OTHER_CLASSES.items():
-        if cast(Entry, catalogue.listed(dotted)).removed_by(RUNNING) and (
-            owner := moved.find_present(owner_name)
-        ):
-            _restore(patches, owner, dotted)
-    traceable = [name for name in _TRACEABLE if not hasattr(jax.core.ShapedArray, name)]
-    owners = {era.ARRAY_TYPES[0]: [*_TRACEABLE, *_CONCRETE], Tracer: traceable}
-    owners.update((owner, ["unsafe_raw_array"]) for owner in keys.TYPES)
-    for owner, names in owners.items():
-        for name in names:
-            _restore(patches, owner, f"jax.Array.{name}")
-    if isinstance(getattr(era.ARRAY_TYPES[0], "device", None), property):
+def _restore_on_class(owner_name: str, dotted: str, patches: Patches) -> None:
+    if owner := moved.find_present(owner_name):
+        _restore(patches, owner, dotted)
+
+
+def _restore_on_arrays(dotted: str, patches: Patches) -> None:
+    name = dotted.rpartition(".")[2]
+    owners = keys.TYPES if name == "unsafe_raw_array" else era.ARRAY_TYPES[:1]
+    is_traceable = name in _TRACEABLE and not hasattr(jax.core.ShapedArray, name)
+    for owner in (*owners, *[Tracer] * is_traceable):
+        _restore(patches, owner, dotted)
+    if name == "device" and isinstance(getattr(owners[0], name, None), property):
         # `x.device` is a property now, so the old call lands on the device that it returns.
         patches.set(era.Device, "__call__", _call_device)
 
 
+def features() -> Iterator[Feature]:
+    for dotted, owner_name in _OF_OTHER_CLASSES.items():
+        if _entry(dotted).removed_by(RUNNING):
+            apply = functools.partial(_restore_on_class, owner_name, dotted)
+            yield Feature(functools.partial(_sees, _entry(dotted)), apply)
+    for dotted in (f"jax.Array.{name}" for name in (*_TRACEABLE, *_CONCRETE, "unsafe_raw_array")):
+        yield Feature(functools.partial(_sees, _entry(dotted)), functools.partial(_restore_on_arrays, dotted))
+
+
 def _call_device(device: Device) -> Device:
-    _warning.used(_entry("jax.Array.device"))
+    entry = _entry("jax.Array.device")
+    if not _sees(entry, _callers.caller()):
+        raise TypeError(f"{type(device).__name__!r} object is not callable")
+    _warning.used(entry)
     return device
 
 
 def restore_config(patches: Patches) -> None:
     config_class = type(jax.config)
+    patches.on_stop(options_set.clear)
     patches.set(config_class, "__getattr__", _config_attribute)
     patches.wrap(config_class, "update", _taking_settled_options)
 
 
 def _config_attribute(config: object, name: str) -> object:
     asker = sys._getframe(1)
-    entry = None if name.startswith("_") or _guards.is_jax(asker) else catalogue.lookup(f"jax.config.{name}")
-    if entry is not None and entry.removed and not _guards.asks_for(asker, name):
+    entry = None if name.startswith("_") else catalogue.lookup(f"jax.config.{name}")
+    if entry is not None and entry.removed and _resolver.is_seen(entry, asker):
         value = (
-            replacements.SETTLED_OPTIONS[name].value
-            if name in replacements.SETTLED_OPTIONS
+            changes.SETTLED_OPTIONS[name].value
+            if name in changes.SETTLED_OPTIONS
             else _resolver.value_of(entry)
         )
         if value is not None:
@@ -123,17 +143,15 @@ def _taking_settled_options(
 ) -> Callable[[object, str, object], None]:
     @functools.wraps(inner)
     def update(self: object, name: str, val: object) -> None:
+        options_set.add(name)
         try:
             return inner(self, name, val)
         except AttributeError:
             entry = catalogue.option(name)
-            if (
-                entry is None
-                or not entry.removed_by(RUNNING)
-                or _guards.catches(sys._getframe(1), AttributeError)
-            ):
+            removed = entry and entry.removed_by(RUNNING)
+            if entry is None or not removed or _callers.is_current(_callers.caller()):
                 raise
-        settled = replacements.SETTLED_OPTIONS.get(name)
+        settled = changes.SETTLED_OPTIONS.get(name)
         if settled is None or (settled.changes_results and val != settled.value):
             raise AttributeError(_gone.explain(entry))
         _warning.used(entry)

@@ -3,65 +3,64 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import cast
 
-from jaxcompat._history import additions, catalogue, replacements
+from jaxcompat._dating.dates import Package
+from jaxcompat._history import additions, catalogue, changes
 from jaxcompat._history.catalogue import Entry
 from jaxcompat._jax import moved
 from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _resolver, _retrying, _warning
-from jaxcompat.legacy._age import RUNNING
-from jaxcompat.legacy._retrying import Arguments, Function, Keywords
+from jaxcompat.legacy import _callers, _resolver, _warning, _wrapping
+from jaxcompat.legacy._restorer import Feature
+from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
 # Given the old keyword's value, returns today's keywords, or None if that value has no spelling today.
 Adapter = Callable[[object], "Keywords | None"]
-_ARRAY_METHODS = {"clip": "jax.numpy.clip", "sort": "jax.numpy.sort", "argsort": "jax.numpy.argsort"}
+_ARRAY_METHODS = {"jax.numpy.clip": "clip", "jax.numpy.sort": "sort", "jax.numpy.argsort": "argsort"}
 
 
-def apply(patches: Patches) -> None:
+def features() -> Iterator[Feature]:
     lost: dict[str, dict[str, Entry]] = {}
-    for function, keyword, entry in catalogue.removed_keywords(RUNNING, replacements.RESTORED):
+    for function, keyword, entry in catalogue.removed_keywords(_callers.RUNNING, changes.REMOVALS):
         if additions.is_restored(entry):
             lost.setdefault(function, {})[keyword] = entry
     for function, entries in lost.items():
-        _patch(patches, function, functools.partial(_respelt, entries))
-    for method, function in _ARRAY_METHODS.items():
-        if function in lost:
-            repair = functools.partial(_respelt, lost[function])
-            _retrying.replace_array_method(patches, method, functools.partial(_retrying.retrying, repair))
+        yield Feature(functools.partial(_may_use, entries), functools.partial(_patch, function, entries))
 
 
-def _patch(patches: Patches, function: str, repair: _retrying.Repair) -> None:
+def _may_use(entries: dict[str, Entry], package: Package) -> bool:
+    return any(_callers.may_predate(package, _warning.removal(entry)) for entry in entries.values())
+
+
+def _patch(function: str, entries: dict[str, Entry], patches: Patches) -> None:
+    wrap = functools.partial(_taking, entries)
+
     def patch() -> None:
         found = moved.find_present(function)
-        if isinstance(found, type):
-            constructor = "__new__" if "__new__" in vars(found) else "__init__"
-            if constructor == "__new__" or "__init__" in vars(found):
-                _retrying.retry_method(patches, found, constructor, repair)
-        elif function == "jax.numpy.clip":
-            _retrying.replace(patches, function, functools.partial(_retrying_clip, repair))
-        else:
-            _retrying.retry(patches, function, repair)
+        if not isinstance(found, type):
+            _wrapping.replace(patches, function, wrap)
+        elif constructor := next((name for name in ("__new__", "__init__") if name in vars(found)), None):
+            _wrapping.replace_method(patches, found, constructor, wrap)
 
     patches.after_import(function.rpartition(".")[0], patch)
+    if function in _ARRAY_METHODS:
+        _wrapping.replace_array_method(patches, _ARRAY_METHODS[function], wrap)
 
 
-def _retrying_clip(repair: _retrying.Repair, inner: Function) -> Function:
-    """Its bounds often come as keywords, and handing those on in a dict would add a sixth to each call."""
-    general = _retrying.retrying(repair, inner)
+def _taking(entries: dict[str, Entry], inner: Function) -> Function:
+    has_none = entries.keys().isdisjoint
 
-    def clip(
-        arr: object = None, /, min: object = None, max: object = None, *more: object, **others: object
-    ) -> object:
-        if not others and not more:
-            return inner(arr, min, max)
-        if more:
-            return general(arr, min, max, *more, **others)
-        bounds = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
-        return general(*(() if arr is None else (arr,)), **bounds, **others)
+    def call(*args: object, **kwargs: object) -> object:
+        if not kwargs:
+            return inner(*args)
+        if not has_none(kwargs) and _may_use(entries, _callers.caller()):
+            respelt = _respelt(entries, inner, args, kwargs)
+            if respelt is not None:
+                return respelt()
+        return inner(*args, **kwargs)
 
-    return clip
+    return call
 
 
 def _respelt(

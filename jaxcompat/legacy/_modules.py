@@ -82,6 +82,21 @@ def _passes_on(frame: FrameType) -> bool:
 
 _IMPORTING = ("importlib", "_frozen_importlib", "_frozen_importlib_external", "pkgutil")
 _watchers: list[Callable[[ModuleType], None]] = []
+# The removed modules that an import has just put into `sys.modules`, and into their packages.
+_visible: list[ModuleType] = []
+
+
+def hide_restored() -> None:
+    """Take them out again, or current code could import them too. Old code gets the same object each time."""
+    for module in _visible[::-1]:
+        if getattr(module.__spec__, "_initializing", False):
+            continue
+        _visible.remove(module)
+        parent, _, name = module.__name__.rpartition(".")
+        if parent in sys.modules and vars(sys.modules[parent]).get(name) is module:
+            delattr(sys.modules[parent], name)
+        if sys.modules.get(module.__name__) is module:
+            del sys.modules[module.__name__]
 
 
 def _is_in_jax(name: str) -> bool:
@@ -93,7 +108,7 @@ class _Finder(Loader):
 
     def __init__(self, watch: Callable[[ModuleType], None], is_wanted: Callable[[str], bool]) -> None:
         self._watch, self._is_wanted = watch, is_wanted
-        self.made: list[StandIn] = []
+        self._made: dict[str, StandIn] = {}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if not _is_in_jax(name):
@@ -106,24 +121,19 @@ class _Finder(Loader):
         return spec
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
-        self.made.append(StandIn(spec.name, "Restored by jaxcompat."))
-        return self.made[-1]
+        module = self._made.get(spec.name) or StandIn(spec.name, "Restored by jaxcompat.")
+        _visible.append(module)
+        return module
 
     def exec_module(self, module: ModuleType) -> None:
-        if self in sys.meta_path:
+        if self in sys.meta_path and module.__name__ not in self._made:
+            self._made.update({module.__name__: module} if isinstance(module, StandIn) else {})
             self._watch(module)
 
     def remove(self) -> None:
         sys.meta_path.remove(self)
         _watchers.remove(self._watch)
-        for module in self.made:
-            parent, _, name = module.__name__.rpartition(".")
-            for holder, key in (
-                (sys.modules, module.__name__),
-                (vars(sys.modules.get(parent, module)), name),
-            ):
-                if holder.get(key) is module:
-                    del holder[key]
+        hide_restored()
 
 
 class _WatchingLoader(SourceFileLoader):

@@ -5,25 +5,28 @@ from __future__ import annotations
 import functools
 import importlib
 import sys
+from collections.abc import Callable
 from types import FrameType, ModuleType
 
 from jaxcompat._base.callers import package_of
+from jaxcompat._dating.dates import Package
 from jaxcompat._history import additions, catalogue, outside_source
 from jaxcompat._history.catalogue import Entry
 from jaxcompat._jax import moved
 from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _age, _gone, _guards, _modules, _warning
-from jaxcompat.legacy._age import RUNNING
+from jaxcompat.legacy import _callers, _gone, _modules, _warning
+from jaxcompat.legacy._callers import RUNNING
 
 
 def apply(patches: Patches) -> None:
+    values = functools.cache(value_of)
+
     def watch(module: ModuleType) -> None:
-        _modules.add_supply(patches, module, functools.partial(_supply, module))
+        _modules.add_supply(patches, module, functools.partial(_supply, module, values))
 
     # pytest takes this for a test, and would load it past our finder.
     importlib.import_module("jax.test_util")
     _modules.watch_jax(patches, watch, _is_wanted_module)
-    patches.on_stop(_age.written_before.clear)
     # Importing these in the usual way would replace the attribute of the same name.
     for name in outside_source.NO_LONGER_MODULES:
         if not _modules.exists(name):
@@ -31,22 +34,28 @@ def apply(patches: Patches) -> None:
 
 
 def _attribute_of(owner: object, name: str) -> object:
-    return None if name.startswith("_") else getattr(owner, name, None)
+    is_hidden = name.startswith("_") or _callers.is_current(_user(_modules.asker()[0]))
+    return None if is_hidden else getattr(owner, name, None)
 
 
 def implementation(entry: Entry) -> object:
     """The adapter for an entry in restored/, or None if it has none, or none that this JAX can carry."""
     addition = additions.find(entry)
-    if addition is None or addition.implementation is None:
+    return adapter(addition.implementation) if addition else None
+
+
+def adapter(path: str | None) -> object:
+    """What a record's "module.name" stands for in restored/."""
+    if path is None:
         return None
-    module, _, name = addition.implementation.partition(".")
+    module, _, name = path.rpartition(".")
     return getattr(importlib.import_module(f"jaxcompat.legacy.restored.{module}"), name)
 
 
 def value_of(entry: Entry) -> object:
     """What a removed name stands for, or None if it is gone."""
-    if (adapter := implementation(entry)) is not None:
-        return adapter
+    if (found := implementation(entry)) is not None:
+        return found
     if not entry.is_module:
         return moved.find_moved(entry.name)
     # A module's own stand-in has all its old names, which the module that it moved to may not.
@@ -67,41 +76,41 @@ def _is_wanted_module(name: str) -> bool:
     asker, _ = _modules.asker()
     if asker.f_globals is globals():
         return _is_lost_module(name)
-    if _sees_stock(asker) or not _is_lost_module(name):
-        return False
     entry = catalogue.lookup(name)
-    return entry is not None and is_needed(entry, asker, additions.is_restored(entry))
+    return entry is not None and _is_lost_module(name) and is_seen(entry, asker)
 
 
-def _sees_stock(asker: FrameType) -> bool:
-    """JAX must go on seeing itself as it is, and so must our own probes."""
-    return _guards.is_jax(asker) or package_of(asker) == "jaxcompat"
+def _user(asker: FrameType) -> Package:
+    """Our own probes must see JAX as it is, whoever made them run."""
+    return _callers.STOCK if package_of(asker) == "jaxcompat" else _callers.user_of(asker)
 
 
-def is_needed(entry: Entry, asker: FrameType, works: bool = True) -> bool:
-    if _sees_stock(asker):
-        return False
-    if works and _age.predates(asker, _warning.removal(entry)):
-        return True
-    return not _guards.asks_for(asker, entry.name.rpartition(".")[2])
+def is_seen(entry: Entry, asker: FrameType) -> bool:
+    """Whether the code in this frame gets a removed name."""
+    return _callers.sees_name(_user(asker), entry.name, _warning.removal(entry))
 
 
-def _supply(module: ModuleType, name: str) -> object:
+def _supply(module: ModuleType, values: Callable[[Entry], object], name: str) -> object:
     if name.startswith("__"):
         return _star_names(module) if name == "__all__" and moved.is_stand_in(module) else None
     asker, will_ask_again = _modules.asker()
-    if _sees_stock(asker):
+    user = _user(asker)
+    if user is _callers.STOCK:
         return None
-    entry = _entry(module, name)
-    if entry is None or entry.removed is None or not is_needed(entry, asker):
-        return None
-    value = value_of(entry)
-    works = value is not None and (not entry.is_module or additions.is_restored(entry))
-    if not works and not (entry.removed_by(RUNNING) and is_needed(entry, asker, works=False)):
-        return None
-    if not will_ask_again and not moved.is_stand_in(value):
-        _warning.used(entry, works)
-    return _gone.stand_in(entry) if value is None else value
+    try:
+        entry = None if _callers.is_current(user) else _entry(module, name)
+        if entry is None or entry.removed is None or not is_seen(entry, asker):
+            return None
+        if user.release is not None and user.release < entry.added and not _callers.needs(user, entry.name):
+            return None  # It came and went after the package's date.
+        value = values(entry)
+        if value is None and not entry.removed_by(RUNNING):
+            return None
+        if not will_ask_again and not moved.is_stand_in(value):
+            _warning.used(entry, value is not None and (not entry.is_module or additions.is_restored(entry)))
+        return _gone.stand_in(entry) if value is None else value
+    finally:
+        _modules.hide_restored()
 
 
 def _entry(module: ModuleType, name: str) -> Entry | None:

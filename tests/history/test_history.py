@@ -6,8 +6,8 @@ import warnings
 import jax
 import pytest
 
-from jaxcompat._history import additions, catalogue, renames, replacements, tables, versions
-from jaxcompat._history.behaviours import BEHAVIOURS
+from jaxcompat._history import additions, catalogue, changes, tables, versions
+from jaxcompat._history.changes import BEHAVIOURS
 
 RUNNING = versions.of(jax.__version__)
 
@@ -50,17 +50,15 @@ def test_removals_agree_with_the_changelog(name, removed, advice):
 
 
 def test_every_addition_is_about_something_that_was_removed():
-    keywords = {
-        entry.name for _, _, entry in catalogue.removed_keywords(versions.NEWEST, replacements.RESTORED)
-    }
-    names = [*replacements.RESTORED, *replacements.GONE, *renames.NAMES, *renames.KEYWORDS]
+    keywords = {entry.name for _, _, entry in catalogue.removed_keywords(versions.NEWEST, changes.REMOVALS)}
+    names = [name for name in (*changes.REMOVALS, *changes.RENAMES) if name.startswith("jax")]
     assert [
         name
         for name in names
         if name not in keywords and not getattr(catalogue.lookup(name), "removed", None)
     ] == []
     assert [
-        name for name in replacements.SETTLED_OPTIONS if not getattr(catalogue.option(name), "removed", None)
+        name for name in changes.SETTLED_OPTIONS if not getattr(catalogue.option(name), "removed", None)
     ] == []
     assert [id for id, each in BEHAVIOURS.items() if each.changed not in versions.RELEASES] == []
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcompat._history import versions
+from jaxcompat.legacy import _callers
 from tests.support import CPUS, on_cpu
 
 RUNNING = versions.of(jax.__version__)
@@ -16,6 +17,8 @@ RUNNING = versions.of(jax.__version__)
 def run(code, module="user"):
     """Runs code as if a file of that module held it. Returns `result` and our warnings."""
     namespace = {"__name__": module, "__package__": module.rpartition(".")[0], "CPUS": CPUS}
+    # As an import of that module would, so that its wrappers are in place.
+    _callers.of_module(module, None)
     namespace.update(jax=jax, jnp=jnp, np=np, copy=copy, x=on_cpu(np.arange(4, dtype="float32"), 1))
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

@@ -9,7 +9,7 @@ import pytest
 
 import jaxcompat
 from jaxcompat._history import versions
-from jaxcompat._history.behaviours import BEHAVIOURS
+from jaxcompat._history.changes import BEHAVIOURS
 from scripts.record_behaviours import RECORDS, namespace, plain
 from tests.legacy.support import RUNNING
 from tests.support import CPUS
@@ -62,11 +62,13 @@ def test_as_of_gives_the_answers_of_that_release(release):
     assert {id: (answers[id], recorded[id]) for id in recorded if not agree(answers[id], recorded[id])} == {}
 
 
-@pytest.mark.parametrize("id", changed(["loud"]))
+@pytest.mark.parametrize("id", changed(["refused"]))
 def test_what_raises_today_runs_under_the_drop_in_and_warns(id):
     with pytest.raises((TypeError, ValueError, NotImplementedError, AttributeError)):
         answer(id)
-    with jaxcompat.legacy.install(), warnings.catch_warnings(record=True) as caught:
+    change = BEHAVIOURS[id]
+    as_of = versions.show(versions.before(change.changed)) if change.needs_date else None
+    with jaxcompat.legacy.install(as_of=as_of), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         assert agree(answer(id), last_answer_before(BEHAVIOURS[id]))
     assert any(BEHAVIOURS[id].old in str(warning.message) for warning in caught)
@@ -75,7 +77,8 @@ def test_what_raises_today_runs_under_the_drop_in_and_warns(id):
 def test_silent_changes_are_undone_only_while_as_of_is_in_force():
     # These need a keyword that only the drop-in has, or an uninitialised value to differ.
     ids = sorted(
-        set(changed(["silent", "dated"])) - {"numerics.masked_log_softmax", "numerics.empty_is_zero"}
+        set(changed(["silent"]))
+        - {"numerics.masked_log_softmax", "numerics.empty_is_zero", "primitives.bind_params_pair"}
     )
     today = {id: answer(id) for id in ids}
     assert [id for id in ids if agree(today[id], last_answer_before(BEHAVIOURS[id]))] == []
@@ -104,8 +107,8 @@ def test_jax_ad_keeps_what_it_has_today_and_gives_stock_answers_to_questions():
 
         assert ad.primitive_transposes is jax.interpreters.ad.primitive_transposes
         assert vars(ad) == getattr(today, "__dict__", {})
-        if hasattr(ad, "primitive_transposes"):
-            pytest.fail("a question about a restored name got the answer of old JAX")
+        with jaxcompat.legacy.install(as_of="today"):
+            assert vars(jax).get("ad") is today and not hasattr(ad, "primitive_transposes")
         with pytest.raises(AttributeError, match="never_there"):
             _ = ad.never_there
     assert vars(jax).get("ad") is today

@@ -4,7 +4,6 @@ import importlib
 import inspect
 import pickle
 import sys
-from pathlib import Path
 
 import jax
 import pytest
@@ -19,7 +18,6 @@ pytestmark = [
     pytest.mark.usefixtures("drop_in"),
     pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning"),
 ]
-FIRST_RELEASE = Path(__file__).with_name("names_of_0_1.txt").read_text().split()
 # These need TensorFlow, an accelerator or other packages.
 APART = ("jax2tf", "pallas", "mosaic", "serialization", "tools", "collect_profile", "test_util", "djax")
 # A package that became a module, a module that became a function, and names whose value is None.
@@ -28,20 +26,6 @@ APART += ("checkify_impl", "export.export.", "newaxis", "cuda_path")
 
 def works(value):
     return type(value).__name__ != "_Gone"
-
-
-@needs_today
-@pytest.mark.parametrize("name", FIRST_RELEASE)
-def test_each_name_of_the_first_release_works_and_warns_unless_jax_has_it(name):
-    module, _, member = name.rpartition(".")
-    code = f"from {module} import {member} as result"
-    result, caught = run(code)
-    jaxcompat.uninstall()
-    try:
-        is_stock = run(code)[0] is result
-    except (ImportError, AttributeError):
-        is_stock = False
-    assert works(result) and places(caught) == ([] if is_stock else [("user.py", 1)])
 
 
 @needs_today
@@ -93,14 +77,45 @@ def test_what_is_gone_can_be_imported_and_says_so_when_used(code, says):
         "import importlib.util\nresult = importlib.util.find_spec('jax.experimental.maps') or 'new'",
     ],
 )
-def test_a_library_that_asks_what_jax_has_is_told_the_truth(code):
+def test_a_current_library_that_asks_what_jax_has_is_told_the_truth(code):
+    jaxcompat.legacy.install(as_of={"library": "today"})
     assert run(code, "library.part") == ("new", [])
 
 
 @needs_today
-def test_a_library_that_has_shown_its_age_gets_the_answers_of_its_time():
-    assert run("jax.tree_multimap\nresult = hasattr(jax, 'tree_map')", "library.part")[0] is True
-    assert run("result = hasattr(jax, 'tree_map')", "other.part")[0] is False
+def test_a_library_gets_the_answers_of_its_time():
+    jaxcompat.legacy.install(as_of={"first": "0.2.28", "second": "0.4.30", "third": "today"})
+    code = "result = [hasattr(jax, name) for name in ('tree_multimap', 'tree_map', 'spmd_mode')]"
+    assert [run(code, f"{name}.part")[0] for name in ("first", "second", "third")] == [
+        [True, True, False],
+        [False, True, True],
+        [False, False, False],
+    ]
+
+
+@needs_today
+@pytest.mark.parametrize("module", ["jax.linear_util", "jax.experimental.host_callback"])
+def test_a_module_that_old_code_imported_stays_hidden_from_current_code(module):
+    jaxcompat.legacy.install(as_of={"first": "0.2.28", "fresh": "today"})
+    first, _ = run(f"import {module} as result; getattr(result, 'wrap_init', None)", "first")
+    with pytest.raises(ImportError):
+        run(f"import {module}", "fresh")
+    assert (
+        run("result = hasattr(jax, 'linear_util') or hasattr(jax.experimental, 'host_callback')", "fresh")[0]
+        is False
+    )
+    assert run(f"import {module} as result", "first")[0] is first
+
+
+@needs_today
+def test_a_warning_comes_once_for_each_name_and_package():
+    jaxcompat.legacy.install(as_of={"first": "0.2.28", "second": "0.2.28"})
+    code = "for _ in range(3):\n    jax.tree_map\n    jax.tree_multimap\njax.tree_map"
+    assert [places(run(code, name)[1]) for name in ("first.a", "first.b", "second")] == [
+        [("user.py", 2), ("user.py", 3)],
+        [],
+        [("user.py", 2), ("user.py", 3)],
+    ]
 
 
 @needs_today
@@ -130,26 +145,6 @@ def test_wrapped_functions_pass_for_jax_s_own():
     for function in (jax.numpy.clip, jax.numpy.square, jax.tree_util.tree_map, jax.jit):
         assert pickle.loads(pickle.dumps(function)) is function and function.__doc__
     assert "max" in inspect.signature(jax.numpy.clip).parameters and jax.numpy.square.lower(1.0)
-
-
-DRAW = "jax.random.normal(jax.random.PRNGKey(0))"
-
-
-@needs_today
-@pytest.mark.parametrize(
-    ("code", "as_of", "count"),
-    [
-        (f"jnp.product; {DRAW}; {DRAW}", None, 1),
-        (f"{DRAW}; jnp.product; jax.tree_multimap", None, 1),
-        ("jnp.product; jax.random.PRNGKey(0)", None, 0),
-        (f"jax.tree_map; {DRAW}", None, 0),
-        (f"jnp.product; {DRAW}", "0.4.13", 0),
-    ],
-)
-def test_a_program_from_before_the_streams_changed_is_told_once(code, as_of, count):
-    with jaxcompat.legacy.install(as_of=as_of):
-        notices = [str(each.message) for each in run(code)[1] if each.category is UserWarning]
-    assert len(notices) == count and all("--as-of 0.4." in notice for notice in notices)
 
 
 @pytest.mark.parametrize("as_of", ["banana", "0.1.0", "9.9.9", "2019", "2022-13", "", 0.3])

@@ -13,9 +13,9 @@ import numpy as np
 
 from jaxcompat._jax import Tracer, era
 from jaxcompat._jax.probe import find
-from jaxcompat._patching.ledger import MISSING, Patches
-from jaxcompat.legacy._retrying import Arguments, Function, Keywords
-from jaxcompat.legacy.behaviours._refusals import overrules, retry, retry_method
+from jaxcompat._patching.ledger import MISSING
+from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
 Again = Callable[[], object]
 
@@ -39,10 +39,6 @@ _TOOK_LISTS = {
     2: ["jax.numpy.linalg.solve", "jax.scipy.linalg.solve"],
 }
 _STACKS = _in("jax.numpy", "hstack vstack dstack column_stack")
-_REDUCTIONS = _in(
-    "jax.numpy",
-    "sum prod max min amax amin all any mean var std nansum nanprod nanmax nanmin nanmean nanvar nanstd",
-)
 _ONCE_BY_POSITION = {
     "jax.numpy.array": (2, ("copy", "order", "ndmin")),
     "jax.numpy.sort": (2, ("kind", "order")),
@@ -61,7 +57,7 @@ def _as_array(value: object) -> object:
     return jnp.asarray(value) if _is_list(value) else value
 
 
-def lists(patches: Patches) -> None:
+def lists(restore: Restorer) -> None:
     def arrays_first(count: int, function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
         if not any(map(_is_list, (*args[:count], kwargs.get("weights")))):
             return None
@@ -77,11 +73,11 @@ def lists(patches: Patches) -> None:
         )
 
     for count, functions in _TOOK_LISTS.items():
-        retry(patches, "arguments.lists", functions, functools.partial(arrays_first, count))
-    retry(patches, "arguments.lists", _STACKS, arrays_inside)
+        restore.retry(functools.partial(arrays_first, count), *functions)
+    restore.retry(arrays_inside, *_STACKS)
 
 
-def none_is_nan(patches: Patches) -> None:
+def none_is_nan(restore: Restorer) -> None:
     def is_none(node: object) -> bool:
         return node is None
 
@@ -93,48 +89,48 @@ def none_is_nan(patches: Patches) -> None:
         )
         return functools.partial(function, filled, *args[1:], **kwargs)
 
-    retry(patches, "arguments.none_is_nan", _in("jax.numpy", "array asarray"), repair)
+    restore.retry(repair)
 
 
-def array_as_dtype(patches: Patches) -> None:
+def array_as_dtype(restore: Restorer) -> None:
     def wrap(inner: Function) -> Function:
         def check(dtype: object, *args: object, **kwargs: object) -> object:
             try:
                 return inner(dtype, *args, **kwargs)
             except ValueError:
-                if not isinstance(dtype, (era.DeviceArray, Tracer)) or not overrules(
-                    "arguments.array_as_dtype"
-                ):
+                if not isinstance(dtype, (era.DeviceArray, Tracer)) or not restore.overrules():
                     raise
             return inner(dtype.dtype, *args, **kwargs)
 
         return inner if inner is MISSING else check
 
     # Every function that takes a dtype goes through this one.
-    patches.after_import(
+    restore.patches.after_import(
         "jax._src.dtypes",
-        lambda: patches.wrap(sys.modules["jax._src.dtypes"], "check_and_canonicalize_user_dtype", wrap),
+        lambda: restore.patches.wrap(
+            sys.modules["jax._src.dtypes"], "check_and_canonicalize_user_dtype", wrap
+        ),
     )
 
 
-def numbers_as_mask(patches: Patches) -> None:
+def numbers_as_mask(restore: Restorer) -> None:
     def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
         mask = kwargs.get("where")
         if mask is None or getattr(mask, "dtype", type(mask)) == np.dtype(bool):
             return None
         return lambda: function(*args, **{**kwargs, "where": jnp.asarray(mask, bool)})
 
-    retry(patches, "arguments.numbers_as_mask", _REDUCTIONS, repair)
+    restore.retry(repair)
 
 
-def nonzero_of_scalars(patches: Patches) -> None:
+def nonzero_of_scalars(restore: Restorer) -> None:
     def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
         is_scalar = len(args) == 1 and (
             isinstance(args[0], (int, float)) or getattr(args[0], "ndim", None) == 0
         )
         return (lambda: function(jnp.asarray(args[0])[None], **kwargs)) if is_scalar else None
 
-    retry(patches, "arguments.nonzero_of_scalars", _in("jax.numpy", "nonzero where"), repair)
+    restore.retry(repair)
 
 
 def _by_keyword(
@@ -145,12 +141,12 @@ def _by_keyword(
     return functools.partial(function, *args[:kept], **dict(zip(names, args[kept:])), **kwargs)
 
 
-def by_position(patches: Patches) -> None:
+def by_position(restore: Restorer) -> None:
     for function, (kept, names) in _ONCE_BY_POSITION.items():
-        retry(patches, "arguments.by_position", [function], functools.partial(_by_keyword, kept, names))
+        restore.retry(functools.partial(_by_keyword, kept, names), function)
 
 
-def updates_by_position(patches: Patches) -> None:
+def updates_by_position(restore: Restorer) -> None:
     indexed = find("jax._src.numpy.array_methods:_IndexUpdateRef")
     if indexed is None:
         return
@@ -158,10 +154,10 @@ def updates_by_position(patches: Patches) -> None:
     methods = dict.fromkeys(_UPDATES, (2, options)) | {"get": (1, (*options, "fill_value"))}
     for method, (kept, names) in methods.items():
         repair = functools.partial(_by_keyword, kept, names)
-        retry_method(patches, "arguments.updates_by_position", indexed, method, repair)
+        restore.retry_method(indexed, method, repair)
 
 
-def float_indices(patches: Patches) -> None:
+def float_indices(restore: Restorer) -> None:
     def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
         given = {**dict(zip(("arr", "indices"), args)), **kwargs}
         indices = given.get("indices")
@@ -170,10 +166,10 @@ def float_indices(patches: Patches) -> None:
         options = {name: value for name, value in kwargs.items() if name not in ("arr", "indices")}
         return lambda: function(given["arr"], jnp.asarray(indices).astype(int), *args[2:], **options)
 
-    retry(patches, "arguments.float_indices", ["jax.numpy.take_along_axis"], repair)
+    restore.retry(repair)
 
 
-def cross_in_a_plane(patches: Patches) -> None:
+def cross_in_a_plane(restore: Restorer) -> None:
     def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
         sizes = [getattr(arg, "shape", ())[-1:] for arg in args]
         if kwargs or sorted(sizes) not in ([(2,), (2,)], [(2,), (3,)]):
@@ -184,10 +180,7 @@ def cross_in_a_plane(patches: Patches) -> None:
         ]
         return lambda: jnp.asarray(function(*lifted))[..., slice(None) if (3,) in sizes else 2]
 
-    retry(patches, "arguments.cross_in_a_plane", ["jax.numpy.cross"], repair)
-
-
-SOLVERS = ("jax.numpy.linalg.solve", "jax.scipy.linalg.solve")
+    restore.retry(repair)
 
 
 def solving_for_vectors(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
@@ -200,11 +193,11 @@ def solving_for_vectors(function: Function, args: Arguments, kwargs: Keywords) -
     ]
 
 
-def solve_for_vectors(patches: Patches) -> None:
-    retry(patches, "arguments.solve_for_vectors", SOLVERS, solving_for_vectors)
+def solve_for_vectors(restore: Restorer) -> None:
+    restore.retry(solving_for_vectors)
 
 
-def layout_with_sharding(patches: Patches) -> None:
+def layout_with_sharding(restore: Restorer) -> None:
     """`Layout` has become `Format`, and its name has gone to what was `DeviceLocalLayout`."""
     layout, paired = find("jax._src.layout:Layout"), find("jax._src.layout:Format")
 
@@ -213,11 +206,7 @@ def layout_with_sharding(patches: Patches) -> None:
             is_pair = (
                 not args or args[0] is None or "sharding" in kwargs or isinstance(args[-1], era.Sharding)
             )
-            if (
-                is_pair
-                and not kwargs.keys() - {"sharding"}
-                and overrules("arguments.layout_with_sharding", TypeError)
-            ):
+            if is_pair and not kwargs.keys() - {"sharding"} and restore.overrules():
                 return paired(*args, **kwargs)
             return layout(*args, **kwargs)
 
@@ -226,7 +215,9 @@ def layout_with_sharding(patches: Patches) -> None:
 
     def patch() -> None:
         public = {"__module__": "jax.experimental.layout", "__doc__": layout.__doc__}
-        patches.set(sys.modules["jax.experimental.layout"], "Layout", Either("Layout", (layout,), public))
+        restore.patches.set(
+            sys.modules["jax.experimental.layout"], "Layout", Either("Layout", (layout,), public)
+        )
 
     if paired is not None and getattr(layout, "__name__", "") == "Layout" and hasattr(layout, "AUTO"):
-        patches.after_import("jax.experimental.layout", patch)
+        restore.patches.after_import("jax.experimental.layout", patch)

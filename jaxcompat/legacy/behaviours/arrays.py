@@ -8,52 +8,52 @@ from collections.abc import Callable, Hashable
 
 from jaxcompat._jax import Tracer, era
 from jaxcompat._jax.types import Array
-from jaxcompat._patching.ledger import MISSING, Patches
-from jaxcompat.legacy import _age, _guards
-from jaxcompat.legacy._retrying import Arguments, Function, Keywords
-from jaxcompat.legacy.behaviours._refusals import overrules, retry
+from jaxcompat._patching.ledger import MISSING
+from jaxcompat.legacy import _callers
+from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
 
-def compare_with_containers(patches: Patches) -> None:
+def compare_with_containers(restore: Restorer) -> None:
     def wrap(answer: bool, inner: Callable[[Array, object], object]) -> Callable[[Array, object], object]:
         def compare(self: Array, other: object) -> object:
             try:
                 return inner(self, other)
             except TypeError:
-                if type(other) in (tuple, list, dict, set) and overrules("arrays.compare_with_containers"):
+                if type(other) in (tuple, list, dict, set) and restore.overrules():
                     return answer
                 raise
 
         return compare
 
     for owner in (*era.ARRAY_TYPES, Tracer):
-        patches.wrap(owner, "__eq__", functools.partial(wrap, False))
-        patches.wrap(owner, "__ne__", functools.partial(wrap, True))
+        restore.patches.wrap(owner, "__eq__", functools.partial(wrap, False))
+        restore.patches.wrap(owner, "__ne__", functools.partial(wrap, True))
 
 
-def truth_of_empty(patches: Patches) -> None:
+def truth_of_empty(restore: Restorer) -> None:
     def wrap(inner: Callable[[Array], bool]) -> Callable[[Array], bool]:
         def truth(self: Array) -> bool:
             try:
                 return inner(self)
             except ValueError:
-                if self.size == 0 and overrules("arrays.truth_of_empty"):
+                if self.size == 0 and restore.overrules():
                     return False
                 raise
 
         return truth if callable(inner) else inner
 
     for owner in era.ARRAY_TYPES:
-        patches.wrap(owner, "__bool__", wrap)
+        restore.patches.wrap(owner, "__bool__", wrap)
 
 
-def scalar_of_one_element(patches: Patches) -> None:
+def scalar_of_one_element(restore: Restorer) -> None:
     def wrap(kind: Function, inner: Callable[[Array], object]) -> Callable[[Array], object]:
         def convert(self: Array) -> object:
             try:
                 return inner(self)
             except TypeError:
-                if not self.ndim or self.size != 1 or not overrules("arrays.scalar_of_one_element"):
+                if not self.ndim or self.size != 1 or not restore.overrules():
                     raise
             return kind(self.item())
 
@@ -61,15 +61,15 @@ def scalar_of_one_element(patches: Patches) -> None:
 
     for owner in era.ARRAY_TYPES:
         for kind in (float, int, complex):
-            patches.wrap(owner, f"__{kind.__name__}__", functools.partial(wrap, kind))
+            restore.patches.wrap(owner, f"__{kind.__name__}__", functools.partial(wrap, kind))
 
 
-def hash_of_tracers(patches: Patches) -> None:
+def hash_of_tracers(restore: Restorer) -> None:
     def by_identity(self: object) -> int:
         # JAX and current libraries rely on this error, to keep tracers out of their caches.
-        asker = sys._getframe(1)
-        is_current = _guards.is_jax(asker) or (_guards.is_library(asker) and not _age.is_old(asker))
-        if is_current or not overrules("arrays.hash_of_tracers", TypeError):
+        user = _callers.user_of(sys._getframe(1))
+        is_dated = user.release is not None or user.is_own
+        if not is_dated or _callers.is_current(user) or not restore.overrules():
             raise TypeError(f"unhashable type: {type(self).__name__!r}")
         return id(self)
 
@@ -81,17 +81,17 @@ def hash_of_tracers(patches: Patches) -> None:
         )
 
     if Tracer.__hash__ is None:
-        patches.set(Tracer, "__hash__", by_identity)
-        patches.wrap(Hashable, "__subclasshook__", hiding_tracers)
+        restore.patches.set(Tracer, "__hash__", by_identity)
+        restore.patches.wrap(Hashable, "__subclasshook__", hiding_tracers)
 
 
-def dlpack_capsules(patches: Patches) -> None:
+def dlpack_capsules(restore: Restorer) -> None:
     def repair(function: Function, args: Arguments, kwargs: Keywords) -> Callable[[], object] | None:
         # The second argument used to be a backend, which the capsule itself names.
         is_capsule = args and type(args[0]).__name__ == "PyCapsule"
         return functools.partial(function, _Capsule(args[0])) if is_capsule else None
 
-    retry(patches, "arrays.dlpack_capsules", ["jax.dlpack.from_dlpack"], repair)
+    restore.retry(repair)
 
 
 class _Capsule:

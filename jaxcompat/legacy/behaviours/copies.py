@@ -11,7 +11,9 @@ from jaxcompat._base.callers import import_name, user_frame
 from jaxcompat._jax import context, era
 from jaxcompat._jax.types import Array
 from jaxcompat._patching.ledger import MISSING, Patches
-from jaxcompat.legacy._retrying import Function
+from jaxcompat.legacy import _callers
+from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy._wrapping import Function
 
 # Whether each method's result could be written to.
 _WRITABLE = {"copy": False, "__copy__": True, "__deepcopy__": True}
@@ -20,7 +22,7 @@ _WRITABLE = {"copy": False, "__copy__": True, "__deepcopy__": True}
 def _on_host(patches: Patches, names: list[str], is_wanted: Callable[[], bool]) -> None:
     def wrap(writable: bool, inner: Function) -> Function:
         def copy(self: Array, *args: object, **kwargs: object) -> object:
-            if is_wanted() and not context.is_tracing():
+            if not context.is_tracing() and is_wanted():
                 return to_host(self, writable)
             return inner(self, *args, **kwargs)
 
@@ -36,20 +38,22 @@ def for_packages(patches: Patches, packages: tuple[str, ...]) -> None:
     _on_host(patches, list(_WRITABLE), lambda: f"{import_name(user_frame())}.".startswith(prefixes))
 
 
-def method(patches: Patches) -> None:
-    _on_host(patches, ["copy"], lambda: True)
+def method(restore: Restorer) -> None:
+    _on_host(restore.patches, ["copy"], functools.partial(_is_for_old_code, restore))
 
 
-def protocols(patches: Patches) -> None:
+def _is_for_old_code(restore: Restorer) -> bool:
+    # JAX calls `x.copy()` for its own ends, and then needs an array of its own.
+    return _callers.asker(sys._getframe(1)) is not _callers.STOCK and restore.overrules()
+
+
+def protocols(restore: Restorer) -> None:
     def wrap(inner: Callable[[Array, int], object]) -> Callable[[Array, int], object]:
         def reduce(self: Array, protocol: int) -> object:
-            # `jaxcompat.dump` promises placement, whatever the age of its caller.
-            if import_name(sys._getframe(1)).startswith("jaxcompat._pickling"):
-                return inner(self, protocol)
-            return to_host(self, True).__reduce__()
+            return to_host(self, True).__reduce__() if restore.overrules() else inner(self, protocol)
 
         return reduce
 
-    _on_host(patches, ["__copy__", "__deepcopy__"], lambda: True)
+    _on_host(restore.patches, ["__copy__", "__deepcopy__"], restore.overrules)
     for owner in era.ARRAY_TYPES:
-        patches.wrap(owner, "__reduce_ex__", wrap)
+        restore.patches.wrap(owner, "__reduce_ex__", wrap)

@@ -10,22 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcompat._jax.types import Array, ArrayLike
-from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _retrying
-from jaxcompat.legacy._retrying import Function
-from jaxcompat.legacy.behaviours.arguments import SOLVERS, solving_for_vectors
+from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy.behaviours.arguments import solving_for_vectors
 
 Today = Callable[..., Array]
-
-
-def _given_today(adapter: Function) -> Callable[[Function], Function]:
-    return lambda inner: lambda *args, **kwargs: adapter(inner, *args, **kwargs)
-
-
-def _replace(patches: Patches, module: str, names: str, adapter: Function) -> None:
-    """`adapter` gets today's function as its first argument."""
-    for name in names.split():
-        _retrying.replace(patches, f"{module}.{name}", _given_today(adapter))
 
 
 def _wrapped_once(indices: ArrayLike, array: ArrayLike, axis: int | None) -> Array:
@@ -35,7 +23,7 @@ def _wrapped_once(indices: ArrayLike, array: ArrayLike, axis: int | None) -> Arr
     return jnp.where(indices < 0, indices.astype(int) + jnp.size(array, axis), indices)
 
 
-def take_clamps(patches: Patches) -> None:
+def take_clamps(restore: Restorer) -> None:
     def take(
         today: Today,
         a: ArrayLike,
@@ -61,21 +49,23 @@ def take_clamps(patches: Patches) -> None:
             arr, indices, axis, "clip" if mode is None and "fill_value" not in options else mode, **options
         )
 
-    _replace(patches, "jax.numpy", "take", take)
-    _replace(patches, "jax.numpy", "take_along_axis", take_along_axis)
-    _retrying.replace_array_method(patches, "take", _given_today(take))
+    restore.replace(take, "jax.numpy.take")
+    restore.replace(take_along_axis, "jax.numpy.take_along_axis")
+    restore.replace_array_method("take", take)
 
 
-def relu6_gradient(patches: Patches) -> None:
+def relu6_gradient(restore: Restorer) -> None:
     def relu6(today: Today, x: ArrayLike) -> Array:
         return jnp.minimum(jnp.maximum(x, 0), 6.0)
 
-    _replace(patches, "jax.nn", "relu6", relu6)
-    _replace(patches, "jax.nn", "hard_sigmoid", lambda today, x: relu6(today, x + 3.0) / 6.0)
-    _replace(patches, "jax.nn", "hard_silu hard_swish", lambda today, x: x * (relu6(today, x + 3.0) / 6.0))
+    restore.replace(relu6, "jax.nn.relu6")
+    restore.replace(lambda today, x: relu6(today, x + 3.0) / 6.0, "jax.nn.hard_sigmoid")
+    restore.replace(
+        lambda today, x: x * (relu6(today, x + 3.0) / 6.0), "jax.nn.hard_silu", "jax.nn.hard_swish"
+    )
 
 
-def masked_log_softmax(patches: Patches) -> None:
+def masked_log_softmax(restore: Restorer) -> None:
     def unmasked(
         finish: Callable[[Array], Array],
         today: Today,
@@ -89,20 +79,20 @@ def masked_log_softmax(patches: Patches) -> None:
         kept = jnp.where(where, x, -jnp.inf)
         return finish(jnp.asarray(x) - jax.nn.logsumexp(kept, axis, keepdims=True))
 
-    _replace(patches, "jax.nn", "log_softmax", functools.partial(unmasked, jnp.asarray))
-    _replace(patches, "jax.nn", "softmax", functools.partial(unmasked, jnp.exp))
+    restore.replace(functools.partial(unmasked, jnp.asarray), "jax.nn.log_softmax")
+    restore.replace(functools.partial(unmasked, jnp.exp), "jax.nn.softmax")
 
 
-def complex_sign(patches: Patches) -> None:
+def complex_sign(restore: Restorer) -> None:
     def sign(today: Today, x: Array) -> Array:
         if not jnp.iscomplexobj(x):
             return today(x)
         return today(jnp.where(x.real == 0, x.imag, x.real)).astype(jnp.result_type(x))
 
-    _replace(patches, "jax.numpy", "sign", sign)
+    restore.replace(sign)
 
 
-def flat_inverse(patches: Patches) -> None:
+def flat_inverse(restore: Restorer) -> None:
     def unique(
         today: Callable[..., tuple[Array, ...]],
         ar: ArrayLike,
@@ -119,10 +109,10 @@ def flat_inverse(patches: Patches) -> None:
             for place, result in enumerate(results)
         )
 
-    _replace(patches, "jax.numpy", "unique", unique)
+    restore.replace(unique)
 
 
-def rounding_gives_floats(patches: Patches) -> None:
+def rounding_gives_floats(restore: Restorer) -> None:
     def rounded(today: Today, x: ArrayLike) -> Array:
         result = today(x)
         return (
@@ -131,32 +121,28 @@ def rounding_gives_floats(patches: Patches) -> None:
             else result.astype("float64" if result.dtype.itemsize == 8 else "float32")
         )
 
-    _replace(patches, "jax.numpy", "floor ceil trunc fix", rounded)
+    restore.replace(rounded)
 
 
-def isscalar(patches: Patches) -> None:
-    _replace(patches, "jax.numpy", "isscalar", lambda today, element: np.isscalar(element))
+def isscalar(restore: Restorer) -> None:
+    restore.replace(lambda today, element: np.isscalar(element))
 
 
-def toeplitz_ravels(patches: Patches) -> None:
+def toeplitz_ravels(restore: Restorer) -> None:
     def toeplitz(today: Today, c: ArrayLike, r: ArrayLike | None = None) -> Array:
         return today(jnp.ravel(c), None if r is None else jnp.ravel(r))
 
-    _replace(patches, "jax.scipy.linalg", "toeplitz", toeplitz)
+    restore.replace(toeplitz)
 
 
-def solve_prefers_vectors(patches: Patches) -> None:
+def solve_prefers_vectors(restore: Restorer) -> None:
     def solve(today: Today, *args: object, **kwargs: object) -> object:
         return (solving_for_vectors(today, args, kwargs) or functools.partial(today, *args, **kwargs))()
 
-    for function in SOLVERS:
-        _retrying.replace(patches, function, _given_today(solve))
+    restore.replace(solve)
 
 
-def empty_is_zero(patches: Patches) -> None:
-    _replace(
-        patches,
-        "jax.numpy",
-        "empty empty_like",
+def empty_is_zero(restore: Restorer) -> None:
+    restore.replace(
         lambda today, *args, **kwargs: jnp.zeros_like(today(*args, **kwargs)),
     )

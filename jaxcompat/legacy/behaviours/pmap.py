@@ -12,34 +12,32 @@ import jax
 from jaxcompat._jax import context, era, keys
 from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, Device, Sharding
-from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _retrying, _warning
-from jaxcompat.legacy._retrying import Arguments, Function, Keywords
+from jaxcompat.legacy import _wrapping
+from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
 results: weakref.WeakSet[Function] = weakref.WeakSet()
 
 
-def committed_inputs(patches: Patches) -> None:
+def committed_inputs(restore: Restorer) -> None:
     if find("jax._src.lib:pmap_lib") is None or getattr(jax.config, "jax_pmap_shmap_merge", False):
-        _retrying.replace(patches, "jax.pmap", _lenient)
+        restore.replace(functools.partial(_lenient_pmap, restore), reports=False)
 
 
-def _lenient(pmap: Callable[..., Any]) -> Function:
-    def lenient_pmap(fun: Function, *pmap_args: object, **options: object) -> Function:
-        mapped = pmap(fun, *pmap_args, **options)
+def _lenient_pmap(
+    restore: Restorer, pmap: Callable[..., Function], fun: Function, *pmap_args: object, **options: object
+) -> Function:
+    mapped = pmap(fun, *pmap_args, **options)
 
-        @functools.wraps(mapped)
-        def call(*args: object, **kwargs: object) -> object:
-            moved = _moved_inputs(args, kwargs, options)
-            if moved is not None:
-                _warning.relied_on("pmap.committed_inputs")
-                args, kwargs = moved
-            return mapped(*args, **kwargs)
+    def call(*args: object, **kwargs: object) -> object:
+        moved = _moved_inputs(args, kwargs, options)
+        if moved is not None:
+            restore.report()
+            args, kwargs = moved
+        return mapped(*args, **kwargs)
 
-        results.add(call)
-        return call
-
-    return lenient_pmap
+    results.add(call)
+    return _wrapping.pass_for(call, mapped)
 
 
 def _moved_inputs(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 
@@ -12,34 +13,36 @@ import numpy as np
 from jax import lax
 
 from jaxcompat._jax.types import Array, ArrayLike, DType, Shape
-from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _retrying
-from jaxcompat.legacy._retrying import Function
-from jaxcompat.legacy.behaviours.notice import samplers_home
+from jaxcompat.legacy import _attributes
+from jaxcompat.legacy._restorer import Restorer
 
 Sampler = Callable[..., Array]
 
 
-def _replace(patches: Patches, name: str, sampler: Callable[..., Array]) -> None:
-    """`sampler` gets today's function as its first argument. JAX's other samplers use the result too."""
-
-    def wrap(inner: Function) -> Function:
-        return lambda *args, **kwargs: sampler(inner, *args, **kwargs)
-
-    home = samplers_home()
+def _replace(restore: Restorer, name: str, sampler: Sampler) -> None:
+    """JAX's samplers call each other in a private module, so they get the old one too."""
+    home = "jax._src.random.core" if "jax._src.random.core" in sys.modules else "jax._src.random"
     if name not in vars(sys.modules[home]):
-        raise NotImplementedError(f"as_of cannot give this JAX the old random numbers of {name}.")
-    for module in (home, "jax.random"):
-        _retrying.replace(patches, f"{module}.{name}", wrap)
+        raise NotImplementedError(f"jaxcompat cannot give this JAX the old random numbers of {name}.")
+    restore.replace(sampler, f"{home}.{name}", f"jax.random.{name}")
 
 
-def streams(patches: Patches) -> None:
+def streams(restore: Restorer) -> None:
     option = "jax_threefry_partitionable"
-    patches.on_stop(functools.partial(jax.config.update, option, getattr(jax.config, option)))
-    jax.config.update(option, False)
+    # An option that the program sets itself wins, whether it does so before this or after.
+    if option.upper() not in os.environ and option not in _attributes.options_set:
+        before = getattr(jax.config, option)
+
+        def set_option(value: object) -> None:
+            if option not in _attributes.options_set:
+                jax.config.update(option, value)
+                _attributes.options_set.discard(option)
+
+        set_option(False)
+        restore.patches.on_stop(functools.partial(set_option, before))
 
 
-def student_t(patches: Patches) -> None:
+def student_t(restore: Restorer) -> None:
     def t(
         today: Sampler,
         key: Array,
@@ -54,10 +57,10 @@ def student_t(patches: Patches) -> None:
             half / jax.random.gamma(shared, half, shape, dtype)
         )
 
-    _replace(patches, "t", t)
+    _replace(restore, "t", t)
 
 
-def narrow_floats(patches: Patches) -> None:
+def narrow_floats(restore: Restorer) -> None:
     def uniform(
         today: Sampler,
         key: Array,
@@ -74,10 +77,10 @@ def narrow_floats(patches: Patches) -> None:
         low, high = jnp.asarray(minval, dtype), jnp.asarray(maxval, dtype)
         return jnp.maximum(low, fraction * (high - low) + low)
 
-    _replace(patches, "uniform", uniform)
+    _replace(restore, "uniform", uniform)
 
 
-def small_gamma(patches: Patches) -> None:
+def small_gamma(restore: Restorer) -> None:
     def one_sample(today: Sampler, key: Array, alpha: Array, log_space: bool) -> Array:
         # A shape below 1 is raised by 1, and the sample scaled by a power of u. Today it is of 1 - u.
         sample = today(key, jnp.where(alpha < 1, alpha + 1, alpha), log_space)
@@ -87,10 +90,10 @@ def small_gamma(patches: Patches) -> None:
         scaled = jnp.where(alpha < 1, sample * u ** (1 / alpha), sample)
         return jnp.where(scaled == 0, jnp.finfo(alpha.dtype).tiny, scaled)  # type: ignore[no-untyped-call]
 
-    _replace(patches, "_gamma_one", one_sample)
+    _replace(restore, "_gamma_one", one_sample)
 
 
-def narrow_integers(patches: Patches) -> None:
+def narrow_integers(restore: Restorer) -> None:
     def randint(
         today: Sampler,
         key: Array,
@@ -115,7 +118,7 @@ def narrow_integers(patches: Patches) -> None:
         weight = ((1 << limits.bits // 2) % span) ** 2 % size % span
         return (low + ((upper * weight + lower) % size % span).astype("int32")).astype(dtype)
 
-    _replace(patches, "randint", randint)
+    _replace(restore, "randint", randint)
 
 
 @jax.jit
@@ -138,7 +141,7 @@ def _last_accepted(key: Array, rate: Array) -> Array:
     return lax.while_loop(lambda state: (state[1] < 0).any(), draw, (key, jnp.full_like(rate, -1)))[1]
 
 
-def large_poisson(patches: Patches) -> None:
+def large_poisson(restore: Restorer) -> None:
     def poisson(today: Sampler, key: Array, lam: ArrayLike, *args: object, **options: object) -> Array:
         small = today(key, lam, *args, **options)
         if options.get("method", "exact") != "exact":
@@ -149,4 +152,4 @@ def large_poisson(patches: Patches) -> None:
             is_large, _last_accepted(key, jnp.where(is_large, rate, 1e5)).astype(small.dtype), small
         )
 
-    _replace(patches, "poisson", poisson)
+    _replace(restore, "poisson", poisson)

@@ -8,28 +8,22 @@ from typing import Any, Optional
 
 import jax
 
-from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _retrying
-from jaxcompat.legacy._retrying import Arguments, Function, Keywords
-from jaxcompat.legacy.behaviours._refusals import overrules, retry
+from jaxcompat.legacy import _wrapping
+from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
 IsLeaf = Optional[Callable[[object], bool]]
 # JAX gives type checkers no class for a tree's structure.
 _flatten: Callable[[object, IsLeaf], tuple[list[object], Any]] = jax.tree_util.tree_flatten
 
 
-def none_as_prefix(patches: Patches) -> None:
+def none_as_prefix(restore: Restorer) -> None:
     for function in ("jax.tree_util.tree_map", "jax.tree.map"):
-        _retrying.replace(patches, function, _mapping)
-    retry(
-        patches,
-        "trees.none_as_prefix",
-        ["jax.tree_util.tree_map_with_path", "jax.tree.map_with_path"],
-        _repair,
-    )
+        _wrapping.replace(restore.patches, function, functools.partial(_mapping, restore))
+    restore.retry(_repair, "jax.tree_util.tree_map_with_path", "jax.tree.map_with_path")
 
 
-def _mapping(inner: Function) -> Function:
+def _mapping(restore: Restorer, inner: Function) -> Function:
     # This does JAX's few steps itself: a wrapper would add a tenth to a small tree's time.
     def tree_map(f: Function, tree: object, *rest: object, is_leaf: IsLeaf = None) -> object:
         leaves, structure = _flatten(tree, is_leaf)
@@ -37,7 +31,7 @@ def _mapping(inner: Function) -> Function:
             others = [structure.flatten_up_to(other) for other in rest] if rest else ()
         except ValueError:
             pruned = _pruned(tree, rest, is_leaf)
-            rest = pruned if pruned is not None and overrules("trees.none_as_prefix") else rest
+            rest = pruned if pruned is not None and restore.overrules() else rest
         else:
             return structure.unflatten([f(*group) for group in zip(leaves, *others)])
         return inner(f, tree, *rest, is_leaf=is_leaf)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcompat._jax.types import Array, ArrayLike
-from jaxcompat.legacy._retrying import Function
+from jaxcompat.legacy._wrapping import Function
 
 NINF, NZERO, PZERO = -math.inf, -0.0, 0.0
 

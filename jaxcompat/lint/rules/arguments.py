@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from jaxcompat._history import catalogue, replacements
+from jaxcompat._history import catalogue, changes
 from jaxcompat._history.versions import Version
 from jaxcompat.lint.codes import Confidence
 from jaxcompat.lint.facts import releases, syntax
@@ -33,7 +33,7 @@ def check_options(references: References, guards: Guards, release: Version) -> I
         entry = catalogue.option(name)
         if entry is None or not entry.removed_by(release) or guards.protect(call, "AttributeError"):
             continue
-        settled, holder = replacements.SETTLED_OPTIONS.get(name), syntax.parent(call)
+        settled, holder = changes.SETTLED_OPTIONS.get(name), syntax.parent(call)
         value = getattr(call.args[-1], "value", ...)
         is_needless = settled is not None and (settled.value == value or not settled.changes_results)
         if isinstance(holder, ast.Expr) and len(call.args) == 2 and is_needless:

@@ -9,17 +9,16 @@ import sys
 from collections.abc import Callable, Collection
 
 from jaxcompat._base.callers import package_of
-from jaxcompat._history import neighbours
-from jaxcompat._jax.probe import find
+from jaxcompat._history import changes
+from jaxcompat._jax import moved
 from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _guards, _modules, _warning
+from jaxcompat.legacy import _callers, _modules, _resolver, _warning
 
-# These know their own names, and compiled code may ask on their behalf.
-_NOT_SERVED = ("numpy", "scipy", "jax", "jaxlib", "jaxcompat")
+_NAMES = frozenset(name for name in (*changes.RENAMES, *changes.REMOVALS) if not name.startswith("jax"))
 
 
 def apply(patches: Patches) -> None:
-    for module in neighbours.NAMES:
+    for module in {name.rpartition(".")[0] for name in _NAMES}:
         patches.after_import(module, functools.partial(_extend, patches, module))
     if sys.version_info >= (3, 11):
         patches.wrap(dataclasses, "_get_field", _taking_unhashable_defaults)
@@ -32,16 +31,26 @@ def _extend(patches: Patches, module: str) -> None:
 
 
 def _supply(module: str, name: str) -> object:
-    replacement = neighbours.NAMES[module].get(name)
-    if replacement is None:
+    dotted = f"{module}.{name}"
+    if dotted not in _NAMES:
         return None
     asker, will_ask_again = _modules.asker()
-    if package_of(asker) in _NOT_SERVED or _guards.asks_for(asker, name):
+    package = _callers.STOCK if package_of(asker) == "jaxcompat" else _callers.asker(asker)
+    is_old = package.release is not None or package.is_own
+    if _callers.is_current(package) or not (is_old or dotted in package.needs(name)):
         return None
-    value = find(replacement.implementation)
+    if dotted in changes.RENAMES:
+        value, advice = moved.find_present(changes.RENAMES[dotted]), changes.RENAMES[dotted]
+    else:
+        record = changes.REMOVALS[dotted]
+        value, advice = _resolver.adapter(record.adapter_of(dotted)), record.advice
     if value is not None and not will_ask_again:
-        _warning.deprecated(f"{module}.{name}", f"{module}.{name} has been removed; use {replacement.advice}")
+        _warning.deprecated(dotted, f"{dotted} has been removed; use {advice.removeprefix('builtins.')}")
     return value
+
+
+def _is_for_current_code() -> bool:
+    return _callers.is_current(_callers.asker(sys._getframe(1)))
 
 
 def _taking_unhashable_defaults(
@@ -56,6 +65,8 @@ def _taking_unhashable_defaults(
             declared = getattr(cls, name, None)
             default = declared.default if isinstance(declared, dataclasses.Field) else declared
             if type(default).__hash__ is not None or isinstance(default, (list, dict, set)):
+                raise
+            if _is_for_current_code():
                 raise
         harmless = copy.copy(declared) if isinstance(declared, dataclasses.Field) else dataclasses.field()
         harmless.default = None
@@ -84,6 +95,8 @@ def _sparing_type_parameters(inner: Callable[..., object]) -> Callable[..., obje
             return inner(wrapper, wrapped, assigned, updated)
         except AttributeError:
             if "__type_params__" not in assigned or getattr(wrapped, "__type_params__", None) != ():
+                raise
+            if _is_for_current_code():
                 raise
         result = inner(wrapper, wrapped, [name for name in assigned if name != "__type_params__"], updated)
         _warning.deprecated("functools.wraps", "Since Python 3.12 a wrapper must let __type_params__ be set")

@@ -1,0 +1,98 @@
+"""Functions that now give other values, shapes or dtypes."""
+
+from jaxcompat._history.records import Behaviour, Record
+
+CHANGES: list[Record] = [
+    Behaviour(
+        "numerics.take_clamps",
+        "0.3.8",
+        kind="silent",
+        old="take and take_along_axis clamp indices that are out of bounds",
+        advice="mode='clip'",
+        functions=("jax.numpy.take", "jax.numpy.take_along_axis", "jax.Array.take"),
+        probe="(jnp.take(x, outside), x.take(outside), jnp.take_along_axis(x, outside, 0), jax.jit(lambda"
+        " v: v.take(outside))(x))",
+    ),
+    Behaviour(
+        "numerics.relu6_gradient",
+        "0.4.6",
+        kind="silent",
+        old="The gradient of relu6 is 0.5 at 0 and at 6",
+        advice="jnp.minimum(jnp.maximum(x, 0), 6)",
+        functions=("jax.nn.relu6", "jax.nn.hard_sigmoid", "jax.nn.hard_silu", "jax.nn.hard_swish"),
+        probe="[jax.grad(jax.nn.relu6)(6.0), jax.grad(jax.nn.hard_sigmoid)(-3.0), "
+        "jax.grad(jax.nn.hard_swish)(3.0)]",
+    ),
+    Behaviour(
+        "numerics.masked_log_softmax",
+        "0.4.12",
+        kind="silent",
+        old="softmax and log_softmax do not overwrite masked elements",
+        advice="jax.nn.logsumexp with where=",
+        functions=("jax.nn.softmax", "jax.nn.log_softmax"),
+        probe="[f(x / 10, where=x > 10, initial=0.0) for f in (jax.nn.softmax, jax.nn.log_softmax)]",
+    ),
+    Behaviour(
+        "numerics.complex_sign",
+        "0.4.24",
+        kind="silent",
+        old="The sign of a complex number is that of its real part",
+        advice="jnp.sign(x.real)",
+        functions=("jax.numpy.sign",),
+        probe="jnp.sign(jnp.array([3 + 4j, -2j, 0]))",
+    ),
+    Behaviour(
+        "numerics.flat_inverse",
+        "0.4.24",
+        kind="silent",
+        old="The inverse that unique returns is flat",
+        advice="inverse.ravel()",
+        functions=("jax.numpy.unique",),
+        probe="jnp.unique(jnp.eye(2), return_inverse=True)",
+    ),
+    Behaviour(
+        "numerics.rounding_gives_floats",
+        "0.4.31",
+        kind="silent",
+        old="floor, ceil and trunc turn integers into floats",
+        advice="astype(float)",
+        functions=("jax.numpy.floor", "jax.numpy.ceil", "jax.numpy.trunc", "jax.numpy.fix"),
+        probe="[f(jnp.arange(2)) for f in (jnp.floor, jnp.ceil, jnp.trunc)]",
+    ),
+    Behaviour(
+        "numerics.isscalar",
+        "0.4.35",
+        kind="silent",
+        old="An array without axes is not a scalar",
+        advice="np.isscalar",
+        functions=("jax.numpy.isscalar",),
+        probe="(jnp.isscalar(x[0]), jnp.isscalar(1))",
+    ),
+    Behaviour(
+        "numerics.toeplitz_ravels",
+        "0.4.36",
+        kind="silent",
+        old="toeplitz flattens its arguments",
+        advice="jnp.ravel on the arguments",
+        functions=("jax.scipy.linalg.toeplitz",),
+        probe="jax.scipy.linalg.toeplitz(jnp.eye(2))",
+    ),
+    Behaviour(
+        "numerics.solve_prefers_vectors",
+        "0.5.0",
+        kind="silent",
+        old="solve takes a matrix for a batch of vectors if it has one axis less",
+        advice="solve(a, b[..., None])[..., 0]",
+        functions=("jax.numpy.linalg.solve", "jax.scipy.linalg.solve"),
+        probe="jnp.linalg.solve(jnp.stack([jnp.diag(x)] * 3), jnp.ones((3, 3)))",
+    ),
+    Behaviour(
+        "numerics.empty_is_zero",
+        "0.11.0",
+        kind="silent",
+        old="empty and empty_like give zeros",
+        advice="jnp.zeros or jnp.zeros_like",
+        functions=("jax.numpy.empty", "jax.numpy.empty_like"),
+        probe="[(x + 1) * 0 + f for f in (jnp.empty(3), jnp.empty_like(x))]",
+    ),
+]

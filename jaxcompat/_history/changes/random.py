@@ -1,0 +1,77 @@
+"""jax.random."""
+
+from jaxcompat._history.records import Behaviour, Record, Removal, Rename
+
+CHANGES: list[Record] = [
+    Rename(("jax.random.KeyArray",), "jax.Array"),
+    Removal(
+        ("jax.random.shuffle",), "jax.random.permutation(key, x, axis, independent=True)", adapter="random"
+    ),
+    Removal(
+        ("jax.random.threefry2x32_key", "jax.random.rbg_key", "jax.random.unsafe_rbg_key"),
+        "jax.random.PRNGKey(seed, impl=...)",
+        adapter="random",
+    ),
+    Removal(("jax.random.PRNGKeyArray", "jax.prng.PRNGKeyArray"), "jax.Array", adapter="random"),
+    Behaviour(
+        "random.streams",
+        "0.5.0",
+        kind="silent",
+        old="Threefry is not partitionable, so every seeded stream differs",
+        advice="jax.config.update('jax_threefry_partitionable', False)",
+        follows_program=True,
+        probe="(jax.random.split(key), jax.random.normal(key, (3,)), jax.random.permutation(key, 5))",
+    ),
+    Behaviour(
+        "random.student_t",
+        "0.4.5",
+        kind="silent",
+        old="t draws twice from one key",
+        advice="today's samples",
+        functions=("jax.random.t",),
+        follows_program=True,
+        probe="jax.random.t(key, 5.0, (3,))",
+    ),
+    Behaviour(
+        "random.narrow_floats",
+        "0.4.7",
+        kind="silent",
+        old="bfloat16 samples use 16 random bits",
+        advice="today's samples",
+        functions=("jax.random.uniform", "jax.random.normal"),
+        follows_program=True,
+        probe="(jax.random.uniform(key, (4,), jnp.bfloat16), jax.random.normal(key, (4,), jnp.bfloat16))",
+    ),
+    Behaviour(
+        "random.small_gamma",
+        "0.4.14",
+        kind="silent",
+        old="gamma, beta and dirichlet give other samples for shapes below 1",
+        advice="today's samples",
+        functions=("jax.random.gamma", "jax.random.beta", "jax.random.dirichlet"),
+        follows_program=True,
+        probe="(jax.random.gamma(key, x / 25), jax.random.beta(key, 0.5, x), jax.random.dirichlet(key, x "
+        "/ 40))",
+    ),
+    Behaviour(
+        "random.narrow_integers",
+        "0.7.2",
+        kind="silent",
+        old="randint draws 8 or 16 bits for integers of that width",
+        advice="today's samples",
+        functions=("jax.random.randint",),
+        follows_program=True,
+        probe="[jax.random.randint(key, (6,), low, high, kind) for low, high, kind in [(-5, 90, 'int8'), "
+        "(0, 256, 'uint8'), (3, 1000, 'int16')]]",
+    ),
+    Behaviour(
+        "random.large_poisson",
+        "0.12.1",
+        kind="silent",
+        old="poisson keeps its last accepted sample for rates from 10",
+        advice="today's samples",
+        functions=("jax.random.poisson",),
+        follows_program=True,
+        probe="jax.random.poisson(key, jnp.arange(16.0) * 4)",
+    ),
+]

@@ -1,0 +1,145 @@
+"""Date each package as it is imported, and keep in place just the wrappers that some loaded package needs."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+import jax
+
+from jaxcompat._dating import choices
+from jaxcompat._dating.choices import PROGRAM
+from jaxcompat._dating.dates import UNDATED, Dates, Package
+from jaxcompat._dating.evidence import Evidence
+from jaxcompat._dating.program import Program
+from jaxcompat._history import changes
+from jaxcompat._history.records import Behaviour
+from jaxcompat._history.versions import Version
+from jaxcompat._patching import import_hook
+from jaxcompat._patching.ledger import LOCK, Depth, Patches
+from jaxcompat.legacy import (
+    _attributes,
+    _callers,
+    _keywords,
+    _libraries,
+    _modules,
+    _resolver,
+    _restorer,
+    _warning,
+)
+from jaxcompat.legacy._callers import RUNNING
+from jaxcompat.legacy._request import Request
+from jaxcompat.legacy._restorer import Feature
+from jaxcompat.legacy.behaviours import pickles
+
+
+def start(patches: Patches, request: Request) -> None:
+    # These cost nothing until JAX has failed to find a name, so they are always in place.
+    _resolver.apply(patches)
+    _attributes.restore_config(patches)
+    pickles.apply(patches)
+    _libraries.apply(patches)
+    layer = _Layer(request)
+    patches.on_stop(layer.stop)
+    layer.settle()
+    request.on_change = layer.settle
+    patches.on_stop(import_hook.before_imports(layer.on_import))
+
+
+def _restore(change: Behaviour, patches: Patches) -> None:
+    module, _, adapter = change.id.partition(".")
+    adapters = importlib.import_module(f"jaxcompat.legacy.behaviours.{module}")
+    getattr(adapters, adapter)(_restorer.Restorer(change, patches))
+
+
+def _features() -> Iterator[Feature]:
+    """Innermost first, so that an adapter can make a call that needs a repair or an old keyword."""
+    yield from _attributes.features()
+    yield from _keywords.features()
+    for change in sorted(changes.BEHAVIOURS.values(), key=lambda change: change.kind == "silent"):
+        # Some releases refused in part before the change, and `install()` changes copies on the oldest JAX.
+        if change.changed <= RUNNING or change.kind == "refused" or change.id.startswith("copies."):
+            gets, apply = functools.partial(_restorer.gets, change), functools.partial(_restore, change)
+            yield Feature(gets, apply, changes_results=change.kind == "silent")
+
+
+class _Layer:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._program = Program.running(request.working_folder)
+        self._in_files = choices.in_files(self._program.folder)
+        self._features = list(_features())
+        # By a feature's place in that list.
+        self._on: dict[int, ExitStack] = {}
+        # Packages of one date need the same features.
+        self._served: set[tuple[Version | None, Version, bool]] = set()
+        self._imported: set[str] = set()
+        _callers.listeners.append(self._serve)
+
+    def stop(self) -> None:
+        _callers.listeners.remove(self._serve)
+        _callers.use(None)
+        _warning.given.clear()
+        self._keep_only([])
+
+    def settle(self) -> None:
+        """Date all loaded code. Only the user's own `install(as_of=)` makes this happen again."""
+        with LOCK:
+            chosen = choices.merge(self._in_files, self._request.dates())
+            _callers.use(Dates(RUNNING, self._program, chosen))
+            self._served.clear()
+            self._imported.clear()
+            program = _callers.program()
+            self._serve(program)
+            loaded = [self._date(name, file) for name, file in _loaded_modules() if self._is_new(name)]
+            self._keep_only([program, *(package for package in loaded if package.uses_jax)])
+            release = program.release if program.is_inferred and not _callers.is_current(program) else None
+            self._request.share({PROGRAM: Evidence.exactly(program.reason, release)} if release else {})
+
+    def on_import(self, module: str) -> Callable[[ModuleSpec], object] | None:
+        if not module.startswith("jax"):
+            _modules.hide_restored()
+        return (lambda spec: self._date(spec.name, spec.origin)) if self._is_new(module) else None
+
+    def _is_new(self, module: str) -> bool:
+        top = module.partition(".")[0]
+        return top not in self._imported and top not in UNDATED
+
+    def _date(self, module: str, file: str | None) -> Package:
+        self._imported.add(module.partition(".")[0])
+        return _callers.of_module(module, file) or _callers.STOCK
+
+    def _serve(self, package: Package) -> None:
+        date = (package.release, package.oldest, package.is_own)
+        if package.uses_jax and package is not _callers.STOCK and date not in self._served:
+            with LOCK:
+                self._served.add(date)
+                for place, feature in enumerate(self._features):
+                    if place not in self._on and feature.is_needed_by(package):
+                        # Marked first, because applying it may import a package, which comes back here.
+                        self._on[place] = handle = ExitStack()
+                        handle.enter_context(Patches(Depth.LEGACY, feature.apply, rank=place + 1).start())
+
+    def _keep_only(self, packages: list[Package]) -> None:
+        changed_results = any(self._features[place].changes_results for place in self._on)
+        for place in sorted(self._on, reverse=True):
+            if not any(map(self._features[place].is_needed_by, packages)):
+                self._on.pop(place).close()
+        if changed_results and hasattr(jax, "clear_caches"):
+            # A function that has been traced once would keep the behaviour of that moment.
+            jax.clear_caches()
+
+
+def _loaded_modules() -> Iterator[tuple[str, str]]:
+    for name, module in list(sys.modules.items()):
+        # Reading an attribute in the usual way would load a lazy module.
+        namespace = (
+            object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+        )
+        if namespace.get("__name__") == name and isinstance(file := namespace.get("__file__"), str):
+            yield name, file
