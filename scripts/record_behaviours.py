@@ -1,13 +1,18 @@
 """Run every behaviour's probe on this interpreter's stock JAX, and keep the answers for the tests.
 
-Run it with the Python of each release in tests/legacy/recorded, such as those of nox's matrix sessions.
+    python -m scripts.record_behaviours [ID_OR_PREFIX ...]
+
+Run it with the Python of each recorded release, such as those of nox's matrix sessions. The answers of
+"module.name" go to tests/legacy/recorded/module.json.
 """
 
+import ast
 import copy
 import json
 import os
 import pickle
 import sys
+import textwrap
 import warnings
 from pathlib import Path
 
@@ -87,6 +92,32 @@ def plain(value):
     }
 
 
+def evaluate(probe, variables):
+    """A probe is an expression, or statements that end in one."""
+    *statements, last = ast.parse(textwrap.dedent(probe)).body
+    exec(compile(ast.Module(statements, []), "<probe>", "exec"), variables)
+    return plain(eval(compile(ast.Expression(last.value), "<probe>", "eval"), variables))
+
+
+def recorded():
+    """The answers, by id and then by release."""
+    return {id: each for path in RECORDS.glob("*.json") for id, each in json.loads(path.read_text()).items()}
+
+
+def keep(id, release, answer):
+    """An answer of None stands for a probe that does not run on that release."""
+    path = RECORDS / f"{id.partition('.')[0]}.json"
+    answers = json.loads(path.read_text()) if path.exists() else {}
+    answers[id] = {**answers.get(id, {}), release: answer}
+    lines = []
+    for name, each in sorted(answers.items()):
+        rows = (
+            f"  {json.dumps(key)}: {json.dumps(each[key])}" for key in sorted(each) if each[key] is not None
+        )
+        lines.append(f"{json.dumps(name)}: {{\n" + ",\n".join(rows) + "\n}")
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
 def main():
     os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2"
     import jax
@@ -94,14 +125,13 @@ def main():
     from jaxcompat._history.changes import BEHAVIOURS
 
     warnings.simplefilter("ignore")
-    answers = {}
     for id, behaviour in BEHAVIOURS.items():
-        try:
-            answers[id] = plain(eval(behaviour.probe, namespace()))
-        except Exception as error:
-            print(f"{id} does not run on JAX {jax.__version__}: {type(error).__name__}")
-    lines = ",\n".join(f"{json.dumps(id)}: {json.dumps(answer)}" for id, answer in answers.items())
-    (RECORDS / f"{jax.__version__}.json").write_text(f"{{\n{lines}\n}}\n")
+        if id.startswith(tuple(sys.argv[1:]) or ""):
+            try:
+                keep(id, jax.__version__, evaluate(behaviour.probe, namespace()))
+            except Exception as error:
+                print(f"{id} does not run on JAX {jax.__version__}: {type(error).__name__}")
+                keep(id, jax.__version__, None)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Each probe gives what it gave on real releases, whose answers are in recorded/."""
 
-import json
 import warnings
 
 import jax
@@ -10,13 +9,13 @@ import pytest
 import jaxcompat
 from jaxcompat._history import versions
 from jaxcompat._history.changes import BEHAVIOURS
-from scripts.record_behaviours import RECORDS, namespace, plain
+from scripts.record_behaviours import evaluate, namespace, recorded
 from tests.legacy.support import RUNNING
 from tests.support import CPUS
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-RECORDED = {versions.of(path.stem): json.loads(path.read_text()) for path in RECORDS.glob("*.json")}
-RECORDED = dict(sorted(RECORDED.items()))
+RECORDED = {id: {versions.of(key): got for key, got in each.items()} for id, each in recorded().items()}
+RELEASES = sorted({release for each in RECORDED.values() for release in each})
 
 
 def answer(id):
@@ -25,7 +24,7 @@ def answer(id):
         .probe.replace("jax.devices()", "CPUS")
         .replace("jnp.negative)", "jnp.negative, devices=CPUS[:2])")
     )
-    return plain(eval(probe, {**namespace(), "CPUS": CPUS, "__name__": "user"}))
+    return evaluate(probe, {**namespace(), "CPUS": CPUS, "__name__": "user"})
 
 
 def agree(got, wanted):
@@ -40,23 +39,35 @@ def agree(got, wanted):
 
 
 def last_answer_before(behaviour):
-    older = [
-        release for release in RECORDED if release < behaviour.changed and behaviour.id in RECORDED[release]
-    ]
-    return RECORDED[older[-1]][behaviour.id]
+    answers = RECORDED[behaviour.id]
+    return answers[max(release for release in answers if release < behaviour.changed)]
 
 
 def changed(kinds):
     return [id for id, each in BEHAVIOURS.items() if each.kind in kinds and each.changed <= RUNNING]
 
 
-@pytest.mark.parametrize("release", [versions.show(release) for release in RECORDED if release <= RUNNING])
+def telling(release):
+    """The probes whose answer on a release differs from that on the one before or after it."""
+    place = RELEASES.index(release)
+    beside = [RELEASES[place - 1] if place else None, *RELEASES[place + 1 : place + 2]]
+    return {
+        id: each[release]
+        for id, each in RECORDED.items()
+        if release in each and any(each.get(other) != each[release] for other in beside)
+    }
+
+
+def test_each_behaviour_has_an_answer_from_before_its_change():
+    assert [
+        id for id, each in BEHAVIOURS.items() if not any(old < each.changed for old in RECORDED.get(id, ()))
+    ] == []
+    assert RECORDED.keys() <= BEHAVIOURS.keys()
+
+
+@pytest.mark.parametrize("release", [versions.show(release) for release in RELEASES if release <= RUNNING])
 def test_as_of_gives_the_answers_of_that_release(release):
-    recorded, others = RECORDED[versions.of(release)], list(RECORDED.values())
-    place = others.index(recorded)
-    # What stayed the same on both sides of a release is left to its neighbours.
-    neighbours = [others[place - 1] if place else {}, *others[place + 1 : place + 2]]
-    recorded = {id: got for id, got in recorded.items() if any(other.get(id) != got for other in neighbours)}
+    recorded = telling(versions.of(release))
     with jaxcompat.legacy.install(as_of=release):
         answers = {id: answer(id) for id in recorded}
     assert {id: (answers[id], recorded[id]) for id in recorded if not agree(answers[id], recorded[id])} == {}
