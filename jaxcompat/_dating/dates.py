@@ -134,22 +134,30 @@ class Dates:
         return self._package(name, pieces, functools.partial(_needs, facts), is_own=not is_library)
 
     def _by_libraries(self, imported: list[str]) -> Iterator[Evidence]:
-        """The newest old library that someone chose, or else the newest that has been abandoned."""
-        old: list[tuple[bool, Version, str]] = []
+        """A program is as new as the newest old library that someone chose for it.
+
+        Failing that, it goes by those that have been abandoned, and then by those whose date is only a limit.
+        """
+        dated: list[tuple[bool, Version, str]] = []
+        limits: list[tuple[bool, Version, str]] = []
         for name in set(imported) - UNDATED:
             folder = next((each for each in _search_path() if name in self._in_folder(each)), None)
-            for owner in self._distributions(name, folder)[:1]:
-                # A date that the user gave to one library says nothing about the program.
-                release = None if self._said(name, owner.name) else self.of(name, folder).release
-                if (
-                    release
-                    and release < self.running
-                    and (not owner.is_latest() or self._is_long_ago(release))
-                ):
-                    old.append((not owner.is_latest(), release, f"{owner.name} {owner.version}"))
-        if old:
-            _, release, title = max(old)
-            yield Evidence(f"it imports {title}", newest=release, is_final=True)
+            owner = next(iter(self._distributions(name, folder)), None)
+            # A date that the user gave to one library says nothing about the program.
+            if owner is None or self._said(name, owner.name):
+                continue
+            library, reason = self.of(name, folder), f"it imports {owner.name} {owner.version}"
+            if library.release is None or library.release >= self.running:
+                continue
+            if library.release == library.oldest and not owner.is_latest():
+                dated.append((True, library.release, reason))
+            elif self._is_long_ago(library.release):
+                (dated if library.release == library.oldest else limits).append(
+                    (False, library.release, reason)
+                )
+        if dated or limits:
+            _, release, reason = max(dated) if dated else min(limits)
+            yield Evidence(reason, newest=release, is_final=True)
 
     def _is_long_ago(self, release: Version) -> bool:
         then, now = (datetime.date.fromisoformat(versions.day_of(each)) for each in (release, self.running))

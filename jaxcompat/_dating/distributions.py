@@ -82,7 +82,7 @@ class Distribution(NamedTuple):
             )
             return bool(is_declared) or any(map(_IMPORTS_JAX.search, self.sources(b"jax"))), self._inputs()
 
-        return bool(self._releases()) or cached(("uses jax", self), compute)
+        return cached(("uses jax", self), compute)
 
     def needed_names(self, word: str) -> set[str]:
         """The names that it cannot run without, among those that hold `word`."""
@@ -111,9 +111,9 @@ class Distribution(NamedTuple):
             if not date:
                 yield Evidence(f"{title} is newer than the table of releases", newest=TODAY, is_final=True)
             elif listed == version:
-                yield Evidence(f"{title} came out on {date}", newest=versions.on(date), is_final=True)
+                yield Evidence.exactly(f"{title} is of {date}", versions.on(date))
             else:
-                yield Evidence(f"{title} came out before {date}", newest=versions.on(date))
+                yield Evidence(f"{title} is no later than {date}", newest=versions.on(date))
 
         def compute() -> tuple[list[list[str]], list[str]]:
             return names.limits(names.needed(map(names.parse, self.sources(b"jax")))), self._inputs()

@@ -124,7 +124,7 @@ def predates(package: Package, change: Version) -> bool:
 def may_predate(package: Package, change: Version) -> bool:
     """Whether a call that JAX has refused since a release is repaired for this package."""
     # A program that uses a new name in one place may have been brought up to date only there.
-    oldest = package.release or (versions.OLDEST if package.is_own else package.oldest)
+    oldest = versions.OLDEST if package.is_own and package.oldest != package.release else package.oldest
     return not is_current(package) and oldest < change
 
 
