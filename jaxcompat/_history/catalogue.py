@@ -19,7 +19,7 @@ class Entry(NamedTuple):
     # "module", "class", "function", "value", "keyword" or "option".
     kind: str
     # The releases that added it and removed it. A few names came back, so there may be several pairs.
-    spans: tuple[tuple[Version, Version | None], ...]
+    spans: versions.Spans
     # Its name in the first release that lacked it.
     successor: str | None = None
     # Its name in the newest JAX, a public one if there is any. A keyword has a keyword here, or the
@@ -40,7 +40,7 @@ class Entry(NamedTuple):
         return self.spans[-1][1]
 
     def exists_in(self, version: Version) -> bool:
-        return any(start <= version and (end is None or version < end) for start, end in self.spans)
+        return versions.is_within(version, self.spans)
 
     def removed_by(self, version: Version) -> Version | None:
         """The release that removed it, if that had happened by `version`."""
@@ -48,14 +48,8 @@ class Entry(NamedTuple):
         return None if self.exists_in(version) or not ends else ends[-1]
 
 
-@functools.cache
-def _spans(text: str) -> tuple[tuple[Version, Version | None], ...]:
-    pairs = (span.split("-") for span in text.split())
-    return tuple((versions.of(start), versions.of(end) or None) for start, end in pairs)
-
-
 def _name(name: str, kind: str, spans: str, successor: str = "", today: str = "") -> Entry:
-    return Entry(name, kind, _spans(spans), successor or None, today or None)
+    return Entry(name, kind, versions.spans(spans), successor or None, today or None)
 
 
 def listed(name: str) -> Entry | None:
@@ -87,7 +81,7 @@ def is_lost(name: str) -> bool:
 
 def _keyword(function: str, keyword: str, spans: str, today: str = "") -> Entry:
     today = changes.RENAMES.get(f"{function}({keyword}=)", today)
-    return Entry(f"{function}({keyword}=)", "keyword", _spans(spans), None, today or None)
+    return Entry(f"{function}({keyword}=)", "keyword", versions.spans(spans), None, today or None)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -124,4 +118,4 @@ def removed_keywords(version: Version, adapted: Container[str]) -> Iterator[tupl
 def option(name: str) -> Entry | None:
     """An option of `jax.config.update`."""
     rows = tables.rows("options", f"{name}\t")
-    return Entry(name, "option", _spans(rows[0][1])) if rows else None
+    return Entry(name, "option", versions.spans(rows[0][1])) if rows else None

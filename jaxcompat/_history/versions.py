@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import functools
 import re
+from typing import Optional
 
 from jaxcompat._history import tables
 
@@ -16,6 +17,20 @@ def of(text: str) -> Version:
     """The numbers that a version starts with: (0, 4, 30) for "0.4.30" or "0.4.30.dev1"."""
     numbers = re.match(r"\d+(\.\d+)*", text)
     return tuple(map(int, numbers[0].split("."))) if numbers else ()
+
+
+Spans = tuple[tuple[Version, Optional[Version]], ...]
+
+
+@functools.cache
+def spans(text: str) -> Spans:
+    """From a table's "0.2.8-0.3.2 0.4.1-". A span has its first release, and the first after it."""
+    pairs = (span.split("-") for span in text.split())
+    return tuple((of(start), of(end) or None) for start, end in pairs)
+
+
+def is_within(version: Version, releases: Spans) -> bool:
+    return any(start <= version and (end is None or version < end) for start, end in releases)
 
 
 def show(version: Version) -> str:

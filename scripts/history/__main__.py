@@ -2,6 +2,7 @@
 
 import json
 import sys
+import zlib
 from pathlib import Path
 
 import jax
@@ -13,10 +14,12 @@ from scripts.history.comparing import History
 
 OUTPUT = Path(__file__).parents[2] / "jaxcompat" / "_history" / "generated"
 HEADER = "# Written by scripts/history: run `nox -s history`, and do not edit. Columns: {}\n"
+# A summary is kept only for as long as the code that wrote it stays the same.
+READER = zlib.crc32(Path(reading.__file__).read_bytes())
 
 
 def modules_of(release, cache):
-    summary = cache / f"{release.version}.json"
+    summary = cache / f"{release.version}-{READER}.json"
     if not summary.exists():
         modules = {source[0]: reading.read_module(*source) for source in releases.sources(release, cache)}
         summary.write_text(json.dumps(modules))
@@ -42,6 +45,17 @@ def main(cache):
     write("releases", "version, date", ((release.version, release.date) for release in published))
     write("names", "name, kind, releases, next name, today's name", history.name_rows())
     write("keywords", "function, keyword, releases, today's keyword or position", history.keyword_rows())
+    write(
+        "orders",
+        "function, releases, positional parameters then, how many have not moved, how many it takes today, "
+        "whether the name is present or has moved, parameters that it has since come to require",
+        history.signatures.order_rows(history.definition_today),
+    )
+    write(
+        "defaults",
+        "function, parameter, releases, position then, default then, default today",
+        history.signatures.default_rows(history.definition_today),
+    )
     write("options", "option, releases", history.option_rows())
 
 

@@ -7,29 +7,11 @@ import pkgutil
 import warnings
 
 from scripts.history.api import is_public
+from scripts.history.signatures import Signatures
+from scripts.history.timeline import Timeline
 
 # Too young or too specialised for their private names to matter to other people's code.
 _UNLISTED = ("jax._src.pallas.", "jax.experimental.mosaic.", "jax.experimental.pallas.ops.")
-
-
-class Timeline:
-    """The spans of releases in which each key exists, as [added, removed] with "" for an open end."""
-
-    def __init__(self):
-        self.spans, self._present = collections.defaultdict(list), set()
-
-    def add(self, version, keys):
-        for key in keys - self._present:
-            self.spans[key].append([version, ""])
-        for key in self._present - keys:
-            self.spans[key][-1][1] = version
-        self._present = keys
-
-    def text(self, key):
-        return " ".join("-".join(span) for span in self.spans[key])
-
-    def is_removed(self, key):
-        return bool(self.spans[key][-1][1])
 
 
 class History:
@@ -39,6 +21,7 @@ class History:
         # Each keyword's position when it was last seen, and the function's positional parameters then.
         self._keyword_places = {}
         self._keywords_of = collections.defaultdict(set)
+        self.signatures = Signatures()
         self._newest = None
 
     def add(self, version, api):
@@ -53,12 +36,20 @@ class History:
         self.names.add(version, api.names)
         self.options.add(version, api.options)
         self.keywords.add(version, self._keywords(api))
+        listed = (
+            name for name in api.names if self._has_signature(name, api) and not name.startswith(_UNLISTED)
+        )
+        self.signatures.add(version, {name: api.definition(name) for name in listed})
         self._newest = api
+
+    def _has_signature(self, name, api):
+        """Until 0.2.21 a public module offered a function by plainly importing it from `jax._src`."""
+        return name in self.offered or (is_public(name) and api.origin(name).startswith("jax._src."))
 
     def _keywords(self, api):
         present = set()
         for name in api.names:
-            if is_public(name) and name in self.offered:
+            if is_public(name) and self._has_signature(name, api):
                 signature = api.definition(name)
                 keywords = set(signature.get("keywords", ()))
                 self._keyword_places.update(
@@ -162,7 +153,7 @@ class History:
         for key, spans in self.keywords.spans.items():
             function, keyword = key
             lifetime = self.names.spans[function]
-            if function.startswith(_UNLISTED) or spans == lifetime:
+            if function.startswith(_UNLISTED) or function not in self.offered or spans == lifetime:
                 continue
             is_removed = self.keywords.is_removed(key) and not self.names.is_removed(function)
             yield function, keyword, self.keywords.text(key), self._keyword_today(*key) if is_removed else ""
@@ -179,6 +170,13 @@ class History:
         removed = self.keywords.spans[function, keyword][-1][1]
         is_rename = today not in before and self.keywords.spans[function, today][-1][0] == removed
         return today if is_rename else ""
+
+    def definition_today(self, name):
+        """What a name leads to in the newest JAX, if it is public or has moved."""
+        has_moved = self.names.is_removed(name)
+        if name not in self.offered or not (has_moved or is_public(name)):
+            return {}
+        return {**self._newest.definition(self._today(name)), "has_moved": has_moved}
 
     def option_rows(self):
         return ((option, self.options.text(option)) for option in self.options.spans)

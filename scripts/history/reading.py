@@ -42,8 +42,15 @@ def _dotted(node):
 
 
 def _signature(arguments, skipped=0):
+    positional = [*arguments.posonlyargs, *arguments.args]
+    defaults = [
+        *zip(reversed(positional), reversed(arguments.defaults)),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults),
+    ]
     return {
-        "positional": [argument.arg for argument in [*arguments.posonlyargs, *arguments.args][skipped:]],
+        "positional": [argument.arg for argument in positional[skipped:]],
+        "defaults": {argument.arg: ast.unparse(default) for argument, default in defaults if default},
+        "variadic": arguments.vararg is not None,
         "keywords": [
             argument.arg
             for argument in [

@@ -6,7 +6,7 @@ import warnings
 import jax
 import pytest
 
-from jaxcompat._history import additions, catalogue, changes, tables, versions
+from jaxcompat._history import additions, catalogue, changes, signatures, tables, versions
 from jaxcompat._history.changes import BEHAVIOURS
 
 RUNNING = versions.of(jax.__version__)
@@ -63,7 +63,7 @@ def test_every_addition_is_about_something_that_was_removed():
     assert [id for id, each in BEHAVIOURS.items() if each.changed not in versions.RELEASES] == []
 
 
-@pytest.mark.parametrize("table", ["names", "keywords", "options"])
+@pytest.mark.parametrize("table", ["names", "keywords", "options", "orders", "defaults"])
 def test_the_tables_are_sorted_as_the_look_up_needs(table):
     lines = ["\t".join(row) for row in tables.rows(table)]
     assert len(lines) > 100 and lines == sorted(lines)
@@ -81,3 +81,35 @@ def test_the_tables_are_sorted_as_the_look_up_needs(table):
 )
 def test_a_version_or_a_date_names_a_release(text, release):
     assert versions.show(versions.parse(text)) == release
+
+
+@pytest.mark.parametrize(
+    ("function", "count", "release", "by_keyword"),
+    [
+        ("jax.scipy.linalg.solve", 4, "0.4.13", ("sym_pos", "lower")),
+        ("jax.scipy.linalg.solve", 4, "0.4.30", None),
+        ("jax.scipy.linalg.solve", 4, None, None),
+        ("jax.scipy.linalg.solve", 2, "0.4.13", None),
+        ("jax.jacfwd", 3, "0.2.12", ("holomorphic",)),
+        ("jax.jit", 2, "0.4.30", ("in_shardings",)),
+        ("jax.jit", 2, None, ("static_argnums",)),
+        ("jax.lax.linalg.eigh", 2, "0.4.13", ("lower",)),
+    ],
+)
+def test_positional_arguments_get_the_names_of_their_release(function, count, release, by_keyword):
+    order = signatures.order_of_call(function, count, release and versions.of(release))
+    assert (order and order.parameters[order.unmoved : count]) == by_keyword
+
+
+def test_an_old_default_counts_only_where_the_call_relies_on_it():
+    def relied_on(count, keywords, release):
+        found = signatures.defaults_of_call("jax.numpy.indices", count, keywords, versions.of(release))
+        return {default.parameter: default.value for default in found}
+
+    assert relied_on(1, set(), "0.4.30") == {"dtype": "np.int32"}
+    assert (
+        relied_on(2, set(), "0.4.30")
+        == relied_on(1, {"dtype"}, "0.4.30")
+        == relied_on(1, set(), "0.5.0")
+        == {}
+    )
