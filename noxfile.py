@@ -224,6 +224,17 @@ def history(session):
 
 
 @nox.session(python="3.12")
+def differential(session):
+    """Compare the compatibility layer with real old releases: `nox -s differential -- OLD_PYTHON...`.
+
+    The matrix sessions leave such interpreters in .nox. Add `--help` for the options.
+    """
+    session.install("--upgrade", "jax", "scipy", "hypothesis", "-e", ".")
+    cache = session.cache_dir / "differential"
+    session.run("python", "-m", "scripts.differential", cache, *session.posargs, env=ON_CPU)
+
+
+@nox.session(python="3.12")
 def simulated(session):
     """The suite on a CPU client that plays one GPU, and the contract on four GPUs and on a TPU."""
     session.install("jax==0.12.1", *TEST_TOOLS, "-e", ".")
