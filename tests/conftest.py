@@ -77,7 +77,7 @@ def _keep_workers_on_cpu():
 @pytest.fixture(scope="session", autouse=True)
 def _undated_program(tmp_path_factory):
     """Under pytest the program is the whole checkout, whose samples of old code would give it a date."""
-    program = Program(str(tmp_path_factory.mktemp("program")))
+    program = Program(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), code="pass")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Program, "running", lambda working_folder: program)
         patch.setenv("JAXCOMPAT_CACHE", str(tmp_path_factory.mktemp("cache")))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import functools
 import os
 import sys
@@ -22,8 +21,6 @@ from jaxcompat._history.versions import Version
 UNDATED = frozenset(
     {"jax", "jaxlib", "jax_plugins", "jaxcompat", "numpy", "scipy", "ml_dtypes", "opt_einsum"}
 )
-# The latest release of a library is a sign of an old program only once it is this much older than JAX.
-_ABANDONED = datetime.timedelta(days=365)
 
 
 class Package(NamedTuple):
@@ -104,7 +101,7 @@ class Dates:
                 needs = functools.cache(owner.needed_names)
                 return Package(name, None, versions.OLDEST, "it does not use JAX", needs, uses_jax=False)
             return self._package(
-                name, chain(said, owner.evidence(), self._unless_dated()), owner.needed_names
+                name, chain(said, owner.evidence(self.running), self._unless_dated()), owner.needed_names
             )
         return self._of_source(name, folder)
 
@@ -151,17 +148,13 @@ class Dates:
                 continue
             if library.release == library.oldest and not owner.is_latest():
                 dated.append((True, library.release, reason))
-            elif self._is_long_ago(library.release):
+            elif versions.is_long_before(library.release, self.running):
                 (dated if library.release == library.oldest else limits).append(
                     (False, library.release, reason)
                 )
         if dated or limits:
             _, release, reason = max(dated) if dated else min(limits)
             yield Evidence(reason, newest=release, is_final=True)
-
-    def _is_long_ago(self, release: Version) -> bool:
-        then, now = (datetime.date.fromisoformat(versions.day_of(each)) for each in (release, self.running))
-        return now - then > _ABANDONED
 
 
 def _needs(facts: Callable[[], Facts], word: str) -> set[str]:

@@ -101,7 +101,7 @@ class Distribution(NamedTuple):
         releases = self._releases()
         return bool(releases) and releases[-1][0] <= versions.of(self.version)
 
-    def evidence(self) -> Iterator[Evidence]:
+    def evidence(self, running: versions.Version) -> Iterator[Evidence]:
         title, version = f"{self.name} {self.version}", versions.of(self.version)
         for piece in pins.evidence(pins.read([self._path("METADATA")])):
             yield piece._replace(reason=piece.reason.replace("METADATA", title))
@@ -110,6 +110,9 @@ class Distribution(NamedTuple):
             listed, date = next((row for row in releases if row[0] >= version), ((), ""))
             if not date:
                 yield Evidence(f"{title} is newer than the table of releases", newest=TODAY, is_final=True)
+            elif self.is_latest() and not versions.is_long_before(versions.on(date), running):
+                # People use this release with today's JAX, so it gets today's results, and repairs at most.
+                yield Evidence(f"{title} is its latest release, of {date}", versions.on(date), is_final=True)
             elif listed == version:
                 yield Evidence.exactly(f"{title} is of {date}", versions.on(date))
             else:

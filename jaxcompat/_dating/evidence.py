@@ -18,7 +18,7 @@ class Evidence(NamedTuple):
     reason: str
     oldest: Version = versions.OLDEST
     newest: Version | None = None
-    # Whether `newest` is the date itself, and not only a limit within which weaker evidence may choose.
+    # False if weaker evidence may still choose within the range.
     is_final: bool = False
 
     @classmethod
@@ -41,7 +41,7 @@ def combine(strongest_first: Iterable[Evidence], running: Version) -> Evidence:
             raised = f", but it needs at least JAX {versions.show(oldest)}" * (piece.newest < oldest)
             reason = piece.reason + raised
         elif piece.is_final and newest >= running:
-            oldest, reason = running, piece.reason
+            oldest, reason = running if piece.newest else oldest, piece.reason
         if oldest >= running:
             return Evidence(reason, running, running)
         if piece.is_final or oldest >= newest:

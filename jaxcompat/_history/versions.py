@@ -87,9 +87,11 @@ def on(date: str) -> Version:
     return max((version for version, day in RELEASES.items() if day[: len(date)] <= date), default=OLDEST)
 
 
-def day_of(version: Version) -> str:
-    """The date of a release, or of the last one before it that is known."""
-    return RELEASES.get(version) or RELEASES[before(version)]
+def is_long_before(version: Version, later: Version) -> bool:
+    """Whether more than a year lies between two releases."""
+    days = (RELEASES.get(each) or RELEASES[before(each)] for each in (version, later))
+    then, now = map(datetime.date.fromisoformat, days)
+    return now - then > datetime.timedelta(days=365)
 
 
 def changelog(version: Version) -> str:

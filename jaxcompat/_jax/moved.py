@@ -7,6 +7,7 @@ import sys
 from types import ModuleType
 
 from jaxcompat._history import catalogue
+from jaxcompat._patching.modules import RestoredModule
 
 # Where jaxlib keeps what its old extension module held.
 _JAXLIB_HOMES = ("jaxlib._jax", "jaxlib.xla_client", "jaxlib._hlo", "jaxlib.xla_extension")
@@ -43,9 +44,5 @@ def find_present(name: str) -> object | None:
     return None if is_stand_in(module) else module
 
 
-class StandIn(ModuleType):
-    """A module that JAX no longer has, put back by the drop-in."""
-
-
 def is_stand_in(value: object) -> bool:
-    return type(value) is StandIn
+    return type(value) is RestoredModule

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Row(TypedDict):
     package: str
     jax: str
-    # "old", "current" or "unknown".
+    # "old", "current" or "undated".
     age: str
     reason: str
     not_restored: list[str]
@@ -62,7 +62,7 @@ def execute(arguments: argparse.Namespace) -> int:
 def _row(package: Package, running: Version) -> Row:
     from jaxcompat._history import additions, catalogue, versions
 
-    age = "unknown" if package.release is None else "old" if package.release < running else "current"
+    age = "undated" if package.release is None else "old" if package.release < running else "current"
     entries = () if age == "current" else filter(None, map(catalogue.lookup, sorted(package.needs("jax"))))
     lost = [entry.name for entry in entries if entry.removed_by(running) and not additions.is_restored(entry)]
     return Row(

@@ -59,6 +59,7 @@ def install(
     0.4185
     """
     from jaxcompat._dating import choices
+    from jaxcompat.legacy import _libraries
     from jaxcompat.legacy._request import Request
 
     global _request
@@ -72,6 +73,7 @@ def install(
             if not _PATCHES.active:
                 _request = Request()
                 _PATCHES.on_stop(_request.close)
+                _libraries.apply(_PATCHES, _request)
             if dates:
                 handle.callback(_request.add(dates))
         handle.enter_context(_PATCHES.start())

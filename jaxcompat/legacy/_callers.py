@@ -8,14 +8,22 @@ import sys
 from collections.abc import Callable, Mapping
 from types import FrameType
 
-import jax
-
 from jaxcompat._base.callers import package_of
 from jaxcompat._dating.dates import UNDATED, Dates, Package
 from jaxcompat._history import versions
 from jaxcompat._history.versions import Version
 
-RUNNING = versions.of(jax.__version__)
+
+def _running() -> Version:
+    """Old code may ask for a name of NumPy before it imports JAX, which must not be imported early."""
+    if hasattr(sys.modules.get("jax"), "__version__"):
+        return versions.of(sys.modules["jax"].__version__)
+    from importlib import metadata
+
+    return versions.of(metadata.version("jax"))
+
+
+RUNNING = _running()
 # What JAX and the rest of jaxcompat are to the layer: code that must see JAX as it is.
 STOCK = Package("jax", RUNNING, RUNNING, "it is JAX", lambda word: set())
 # The parts of jaxcompat that stand between a caller and JAX.
@@ -41,6 +49,10 @@ def use(dates: Dates | None) -> None:
         memo.clear()
     if dates is None:
         _memos.clear()
+
+
+def has_dates() -> bool:
+    return _dates is not None
 
 
 def new_memo() -> dict[object, bool]:

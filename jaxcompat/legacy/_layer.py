@@ -12,11 +12,9 @@ from types import ModuleType
 
 import jax
 
-from jaxcompat._dating import choices
 from jaxcompat._dating.choices import PROGRAM
-from jaxcompat._dating.dates import UNDATED, Dates, Package
+from jaxcompat._dating.dates import UNDATED, Package
 from jaxcompat._dating.evidence import Evidence
-from jaxcompat._dating.program import Program
 from jaxcompat._history import changes
 from jaxcompat._history.records import Behaviour
 from jaxcompat._history.versions import Version
@@ -26,7 +24,6 @@ from jaxcompat.legacy import (
     _attributes,
     _callers,
     _keywords,
-    _libraries,
     _modules,
     _resolver,
     _restorer,
@@ -43,7 +40,6 @@ def start(patches: Patches, request: Request) -> None:
     _resolver.apply(patches)
     _attributes.restore_config(patches)
     pickles.apply(patches)
-    _libraries.apply(patches)
     layer = _Layer(request)
     patches.on_stop(layer.stop)
     layer.settle()
@@ -71,8 +67,6 @@ def _features() -> Iterator[Feature]:
 class _Layer:
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._program = Program.running(request.working_folder)
-        self._in_files = choices.in_files(self._program.folder)
         self._features = list(_features())
         # By a feature's place in that list.
         self._on: dict[int, ExitStack] = {}
@@ -90,8 +84,7 @@ class _Layer:
     def settle(self) -> None:
         """Date all loaded code. Only the user's own `install(as_of=)` makes this happen again."""
         with LOCK:
-            chosen = choices.merge(self._in_files, self._request.dates())
-            _callers.use(Dates(RUNNING, self._program, chosen))
+            self._request.date_packages()
             self._served.clear()
             self._imported.clear()
             program = _callers.program()

@@ -1,59 +1,80 @@
-"""What Python, NumPy and SciPy have removed. Today's JAX forces their new releases on old code."""
+"""What Python, NumPy and SciPy have removed. Today's JAX forces their new releases on old code.
+
+A program may import an old library before JAX, so nothing here waits for JAX or imports it.
+"""
 
 from __future__ import annotations
 
 import copy
 import dataclasses
 import functools
+import pkgutil
 import sys
 from collections.abc import Callable, Collection
+from types import FrameType
+from typing import TYPE_CHECKING
 
 from jaxcompat._base.callers import package_of
 from jaxcompat._history import changes
-from jaxcompat._jax import moved
 from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _callers, _modules, _resolver, _warning
+from jaxcompat.legacy import _modules, restored
+from jaxcompat.legacy._request import Request
+
+if TYPE_CHECKING:
+    from jaxcompat._dating.dates import Package
 
 _NAMES = frozenset(name for name in (*changes.RENAMES, *changes.REMOVALS) if not name.startswith("jax"))
 
 
-def apply(patches: Patches) -> None:
+def apply(patches: Patches, request: Request) -> None:
     for module in {name.rpartition(".")[0] for name in _NAMES}:
-        patches.after_import(module, functools.partial(_extend, patches, module))
+        patches.after_import(module, functools.partial(_extend, patches, request, module))
     if sys.version_info >= (3, 11):
-        patches.wrap(dataclasses, "_get_field", _taking_unhashable_defaults)
+        patches.wrap(dataclasses, "_get_field", functools.partial(_taking_unhashable_defaults, request))
     if sys.version_info >= (3, 12):
-        patches.wrap(functools, "update_wrapper", _sparing_type_parameters)
+        patches.wrap(functools, "update_wrapper", functools.partial(_sparing_type_parameters, request))
 
 
-def _extend(patches: Patches, module: str) -> None:
-    _modules.add_supply(patches, sys.modules[module], functools.partial(_supply, module))
+def _extend(patches: Patches, request: Request, module: str) -> None:
+    _modules.add_supply(patches, sys.modules[module], functools.partial(_supply, request, module))
 
 
-def _supply(module: str, name: str) -> object:
+def _unless_current(request: Request, frame: FrameType) -> Package | None:
+    """The package that is asking, or None if it must see the libraries as they are."""
+    from jaxcompat.legacy import _callers
+
+    if "jax" not in sys.modules or not _callers.has_dates():
+        request.date_packages()
+    package = _callers.asker(frame)
+    return None if _callers.is_current(package) else package
+
+
+def _warn(name: str, message: str) -> None:
+    from jaxcompat.legacy import _warning
+
+    _warning.deprecated(name, message)
+
+
+def _supply(request: Request, module: str, name: str) -> object:
     dotted = f"{module}.{name}"
     if dotted not in _NAMES:
         return None
     asker, will_ask_again = _modules.asker()
-    package = _callers.STOCK if package_of(asker) == "jaxcompat" else _callers.asker(asker)
-    is_old = package.release is not None or package.is_own
-    if _callers.is_current(package) or not (is_old or dotted in package.needs(name)):
+    package = None if package_of(asker) == "jaxcompat" else _unless_current(request, asker)
+    if package is None or not (package.release or package.is_own or dotted in package.needs(name)):
         return None
     if dotted in changes.RENAMES:
-        value, advice = moved.find_present(changes.RENAMES[dotted]), changes.RENAMES[dotted]
+        value, advice = pkgutil.resolve_name(changes.RENAMES[dotted]), changes.RENAMES[dotted]
     else:
         record = changes.REMOVALS[dotted]
-        value, advice = _resolver.adapter(record.adapter_of(dotted)), record.advice
+        value, advice = restored.adapter(record.adapter_of(dotted)), record.advice
     if value is not None and not will_ask_again:
-        _warning.deprecated(dotted, f"{dotted} has been removed; use {advice.removeprefix('builtins.')}")
+        _warn(dotted, f"{dotted} has been removed; use {advice.removeprefix('builtins.')}")
     return value
 
 
-def _is_for_current_code() -> bool:
-    return _callers.is_current(_callers.asker(sys._getframe(1)))
-
-
 def _taking_unhashable_defaults(
+    request: Request,
     inner: Callable[..., dataclasses.Field[object]],
 ) -> Callable[..., dataclasses.Field[object]]:
     """Before Python 3.11 a dataclass refused only a list, a dict or a set as a field's default."""
@@ -66,13 +87,13 @@ def _taking_unhashable_defaults(
             default = declared.default if isinstance(declared, dataclasses.Field) else declared
             if type(default).__hash__ is not None or isinstance(default, (list, dict, set)):
                 raise
-            if _is_for_current_code():
+            if _unless_current(request, sys._getframe(1)) is None:
                 raise
         harmless = copy.copy(declared) if isinstance(declared, dataclasses.Field) else dataclasses.field()
         harmless.default = None
         field = inner(type(cls.__name__, (), {name: harmless, "__module__": cls.__module__}), name, *rest)
         field.default = default
-        _warning.deprecated(
+        _warn(
             "dataclass default",
             f"Since Python 3.11 the default of {cls.__name__}.{name} must be hashable; use default_factory",
         )
@@ -81,7 +102,7 @@ def _taking_unhashable_defaults(
     return get_field
 
 
-def _sparing_type_parameters(inner: Callable[..., object]) -> Callable[..., object]:
+def _sparing_type_parameters(request: Request, inner: Callable[..., object]) -> Callable[..., object]:
     """Since Python 3.12 `wraps` sets `__type_params__` too, which old frozen wrappers refuse."""
 
     @functools.wraps(inner)
@@ -96,10 +117,10 @@ def _sparing_type_parameters(inner: Callable[..., object]) -> Callable[..., obje
         except AttributeError:
             if "__type_params__" not in assigned or getattr(wrapped, "__type_params__", None) != ():
                 raise
-            if _is_for_current_code():
+            if _unless_current(request, sys._getframe(1)) is None:
                 raise
         result = inner(wrapper, wrapped, [name for name in assigned if name != "__type_params__"], updated)
-        _warning.deprecated("functools.wraps", "Since Python 3.12 a wrapper must let __type_params__ be set")
+        _warn("functools.wraps", "Since Python 3.12 a wrapper must let __type_params__ be set")
         return result
 
     return update_wrapper

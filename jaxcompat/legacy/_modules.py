@@ -1,4 +1,4 @@
-"""Give modules attributes that they lack, and stand in for modules that are gone."""
+"""Give modules attributes that they lack, and put back modules that are gone."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import FrameType, ModuleType
 
 from jaxcompat._base.callers import package_of
-from jaxcompat._jax.moved import StandIn
 from jaxcompat._patching.ledger import MISSING, Patches
+from jaxcompat._patching.modules import RestoredModule
 
 # Returns None for a name that it does not have, or NONE for a name whose value is None.
 Supply = Callable[[str], object]
@@ -28,11 +28,11 @@ def exists(module: str) -> bool:
 def extend(patches: Patches, module: str, supply: Supply) -> None:
     """`supply` is asked for a name only after the module's own `__getattr__` has refused it."""
     if not exists(module):
-        stand_in = StandIn(module, "Restored by jaxcompat.")
-        stand_in.__spec__ = ModuleSpec(module, None)
-        patches.add_item(sys.modules, module, stand_in)
+        restored = RestoredModule(module, "Restored by jaxcompat.")
+        restored.__spec__ = ModuleSpec(module, None)
+        patches.add_item(sys.modules, module, restored)
         for watch in _watchers:
-            watch(stand_in)
+            watch(restored)
     patches.after_import(module, lambda: add_supply(patches, sys.modules[module], supply))
 
 
@@ -108,7 +108,7 @@ class _Finder(Loader):
 
     def __init__(self, watch: Callable[[ModuleType], None], is_wanted: Callable[[str], bool]) -> None:
         self._watch, self._is_wanted = watch, is_wanted
-        self._made: dict[str, StandIn] = {}
+        self._made: dict[str, RestoredModule] = {}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if not _is_in_jax(name):
@@ -121,13 +121,13 @@ class _Finder(Loader):
         return spec
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
-        module = self._made.get(spec.name) or StandIn(spec.name, "Restored by jaxcompat.")
+        module = self._made.get(spec.name) or RestoredModule(spec.name, "Restored by jaxcompat.")
         _visible.append(module)
         return module
 
     def exec_module(self, module: ModuleType) -> None:
         if self in sys.meta_path and module.__name__ not in self._made:
-            self._made.update({module.__name__: module} if isinstance(module, StandIn) else {})
+            self._made.update({module.__name__: module} if isinstance(module, RestoredModule) else {})
             self._watch(module)
 
     def remove(self) -> None:

@@ -14,7 +14,7 @@ class Request:
     """Made at the first `install()`, which may be before JAX is imported and the program changes folder."""
 
     def __init__(self) -> None:
-        self.working_folder = os.getcwd()
+        self._working_folder = os.getcwd()
         self._inherited = choices.of_command([])
         # The dates of each `install(as_of=)` that is in force, the latest last.
         self._given: dict[object, Choices] = {}
@@ -24,6 +24,16 @@ class Request:
 
     def dates(self) -> Choices:
         return choices.merge(self._inherited, *self._given.values())
+
+    def date_packages(self) -> None:
+        """From now on `_callers` answers by these dates."""
+        from jaxcompat._dating.dates import Dates
+        from jaxcompat._dating.program import Program
+        from jaxcompat.legacy import _callers
+
+        program = Program.running(self._working_folder)
+        chosen = choices.merge(choices.in_files(program.folder), self.dates())
+        _callers.use(Dates(_callers.RUNNING, program, chosen))
 
     def add(self, dates: Choices) -> Callable[[], None]:
         """Returns a function that takes these dates back, whichever others have come or gone since."""

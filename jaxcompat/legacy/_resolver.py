@@ -14,7 +14,7 @@ from jaxcompat._history import additions, catalogue, outside_source
 from jaxcompat._history.catalogue import Entry
 from jaxcompat._jax import moved
 from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _callers, _gone, _modules, _warning
+from jaxcompat.legacy import _callers, _gone, _modules, _warning, restored
 from jaxcompat.legacy._callers import RUNNING
 
 
@@ -41,15 +41,7 @@ def _attribute_of(owner: object, name: str) -> object:
 def implementation(entry: Entry) -> object:
     """The adapter for an entry in restored/, or None if it has none, or none that this JAX can carry."""
     addition = additions.find(entry)
-    return adapter(addition.implementation) if addition else None
-
-
-def adapter(path: str | None) -> object:
-    """What a record's "module.name" stands for in restored/."""
-    if path is None:
-        return None
-    module, _, name = path.rpartition(".")
-    return getattr(importlib.import_module(f"jaxcompat.legacy.restored.{module}"), name)
+    return restored.adapter(addition.implementation) if addition else None
 
 
 def value_of(entry: Entry) -> object:

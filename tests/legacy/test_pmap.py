@@ -26,9 +26,10 @@ def test_pmap_results_are_told_from_other_arrays_as_on_the_oldest_jax():
 
 
 @needs_today
-def test_only_sharded_arrays_admit_to_device_buffers_and_all_have_them():
+def test_only_sharded_arrays_had_device_buffers_before_jax_array():
     assert hasattr(sharded(), "device_buffers") and not hasattr(on_cpu(), "device_buffers")
-    assert [buffer.shape for buffer in on_cpu().device_buffers] == [GRID.shape]
+    with jaxcompat.legacy.install(as_of="0.4.13"):
+        assert [buffer.shape for buffer in on_cpu().device_buffers] == [GRID.shape]
 
 
 def test_inputs_of_different_lengths_are_still_an_error():

@@ -1,1 +1,13 @@
 """What JAX has removed, a file for each of its modules. `_history/replacements.py` names them."""
+
+from __future__ import annotations
+
+import importlib
+
+
+def adapter(path: str | None) -> object:
+    """What a record's "module.name" stands for in this package."""
+    if path is None:
+        return None
+    module, _, name = path.rpartition(".")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -7,15 +7,24 @@ import inspect
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from jaxcompat._jax.types import DType, HostArray
-from jaxcompat.legacy.restored.numpy import NINF, NZERO, PZERO, issubsctype
+if TYPE_CHECKING:
+    from jaxcompat._jax.types import DType, HostArray
 
-__all__ = ["NINF", "NZERO", "PZERO", "issubsctype", "math", "warnings"]
+__all__ = ["math", "warnings"]
+NINF, NZERO, PZERO = -math.inf, -0.0, 0.0
+
+
+def issubsctype(arg1: object, arg2: object) -> bool:
+    first, second = (
+        kind if isinstance(kind, type) else getattr(kind, "dtype", kind) for kind in (arg1, arg2)
+    )
+    return bool(np.issubdtype(first, second))  # type: ignore[arg-type]
+
 
 sctypes = {
     "int": [np.int8, np.int16, np.int32, np.int64],
