@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 
 import jax.numpy as jnp
-import numpy as np
 
 from jaxcompat._jax.types import Array, ArrayLike
 from jaxcompat.legacy._wrapping import Function
+from jaxcompat.legacy.restored.libraries import NINF, NZERO, PZERO, issubsctype
 
-NINF, NZERO, PZERO = -math.inf, -0.0, 0.0
+__all__ = ["NINF", "NZERO", "PZERO", "issubsctype"]
 
 
 def in1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, invert: bool = False) -> Array:
@@ -20,13 +19,6 @@ def in1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, invert: bo
 
 def msort(a: ArrayLike) -> Array:
     return jnp.sort(a, axis=0)
-
-
-def issubsctype(arg1: object, arg2: object) -> bool:
-    first, second = (
-        kind if isinstance(kind, type) else getattr(kind, "dtype", kind) for kind in (arg1, arg2)
-    )
-    return bool(np.issubdtype(first, second))  # type: ignore[arg-type]
 
 
 def documented_as(fun: object, *args: object, **options: object) -> Callable[[Function], Function]:
