@@ -1,4 +1,4 @@
-"""The examples in the README and docs/ run, and the rules page shows what the linter does."""
+"""The examples in the README and docs/ run, and their links lead somewhere."""
 
 import importlib.util
 import re
@@ -8,8 +8,6 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from jaxcompat.lint.codes import RULES, explain
-from tests.lint.support import PRELUDE, fix, lint
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,18 +30,6 @@ def test_example(code, tmp_path, monkeypatch):
     exec(code, {"__name__": "example"})
 
 
-@pytest.mark.parametrize("code", RULES)
-def test_each_rule_has_a_true_before_and_after(code):
-    diff = re.search(rf"## {code}.*?```diff\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.DOTALL)[1]
-    before, after = (
-        PRELUDE
-        + "x = jnp.ones(2)\n"
-        + "".join(line[1:] for line in diff.splitlines(True) if line[0] != dropped)
-        for dropped in "+-"
-    )
-    assert {finding.code for finding in lint(before)} == {code} and fix(before) == after
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -53,8 +39,3 @@ def test_links_lead_somewhere(page):
             for title in re.findall(r"^#+ (.*)", text, re.M)
         ]
         assert not anchor or anchor in headings, f"{path}#{anchor}"
-
-
-def test_the_rules_page_says_what_the_rule_command_does():
-    page = (ROOT / "docs/rules.md").read_text()
-    assert page[page.index("## JC") :] == "\n".join(map(explain, RULES))

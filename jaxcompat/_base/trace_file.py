@@ -8,16 +8,23 @@ from typing import NamedTuple
 
 from jaxcompat._base.atomic import replacing
 
-VERSION = 1
+VERSION = 2
+# Version 1 had no expressions, and its own names for these changes.
+_NAMES_IN_VERSION_1 = {
+    "==": "arrays.compare_with_containers",
+    "jax.dlpack.from_dlpack": "arrays.dlpack_capsules",
+    "jax.pmap": "pmap.committed_inputs",
+}
 
 
 class Event(NamedTuple):
     kind: str  # "copy", "unpickle" or "removed"
-    name: str  # the method that copied, or the removed name
+    name: str  # the method that copied, the removed name, or the id of a behaviour
     path: str
     module: str
     line: int
-    source: str
+    source: str  # the text of the line
+    expression: str = ""  # the text of the expression that was running, where Python tells it
 
 
 def create(path: str) -> None:
@@ -43,9 +50,15 @@ def read(path: str) -> list[Event]:
             version = json.loads(file.readline(200))["jaxcompat_trace"]
         except (ValueError, TypeError, KeyError):
             raise ValueError(f"{path} is not a trace. Make one with `jaxcompat run --trace FILE`.") from None
-        if version != VERSION:
+        if version not in (1, VERSION):
             raise ValueError(f"{path} has trace version {version}, not {VERSION}. Upgrade jaxcompat.")
-        return [_parse(line, f"{path}:{number}") for number, line in enumerate(file, 2) if line.strip()]
+        events = [_parse(line, f"{path}:{number}") for number, line in enumerate(file, 2) if line.strip()]
+    return events if version == VERSION else list(map(_from_version_1, events))
+
+
+def _from_version_1(event: Event) -> Event:
+    name = f"jax.Array{event.name}" if event.name.startswith(".") else event.name
+    return event._replace(name=_NAMES_IN_VERSION_1.get(name, name))
 
 
 def _parse(line: str, where: str) -> Event:
@@ -53,6 +66,6 @@ def _parse(line: str, where: str) -> Event:
         event = Event(**json.loads(line))
     except (ValueError, TypeError):
         event = None
-    if event is None or list(map(type, event)) != [str, str, str, str, int, str]:
+    if event is None or list(map(type, event)) != [str, str, str, str, int, str, str]:
         raise ValueError(f"{where} is not a trace event. Delete the line, or record the trace again.")
     return event

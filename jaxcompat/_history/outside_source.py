@@ -21,6 +21,7 @@ _ROWS = [
     *_rows(_CLIENTS, "DeviceArrayBase Buffer", "class", "0.2.8-0.4.9"),
     *_rows(_EXTENSIONS, "CpuDevice GpuDevice TpuDevice", "class", "0.2.8-0.3.15", "jax.Device"),
     *_rows(_EXTENSIONS, "CompiledFunction", "class", "0.2.8-0.4.9", "jaxlib._jax.PjitFunction"),
+    *_rows(_EXTENSIONS[:1], "PjitFunction", "class", "0.4.2-0.6.1", "jaxlib._jax.PjitFunction"),
     *_rows(_EXTENSIONS[:1], "PmapFunction", "class", "0.2.8-0.6.1"),
     *_rows(_EXTENSIONS[:1], "ArrayImpl", "class", "0.3.19-0.6.1"),
     *_rows(_EXTENSIONS[:1], "Device", "class", "0.2.8-0.6.1", "jax.Device"),
@@ -47,7 +48,7 @@ NAMES = {row[0]: row for row in _ROWS}
 
 # One module of jaxlib was reached under several names, and its members are listed under any of them.
 OTHER_NAMES = {
-    **dict.fromkeys(("jaxlib._jax", *_EXTENSIONS), _EXTENSIONS),
+    **dict.fromkeys(("jaxlib._jax", "jaxlib.xla_client._xla", *_EXTENSIONS), _EXTENSIONS),
     **dict.fromkeys(_CLIENTS, _CLIENTS),
 }
 

@@ -5,10 +5,68 @@ The release that removed a name is in the generated tables, so only a `Behaviour
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, Union
 
 from jaxcompat._history import versions
 from jaxcompat._history.versions import Version
+
+# What a condition sees: the source text of each argument by its parameter, or else by its position.
+# These keys can be looked up too, though `in` does not find them: "function", "x", "left" and "right", as
+# in a template; "statement"; "used_as", which may be "with", "decorator" or "statement"; and "under", the
+# transformations that are seen to trace the call, such as "jit vmap".
+Given = Mapping[str, str]
+
+
+def always(given: Given) -> bool:
+    return True
+
+
+class Rewrite(NamedTuple):
+    """The linter's fix. A record may have several, and the first whose condition holds is used."""
+
+    # Python with full dotted names, which the fix spells as the file does. The holes are:
+    #   {name}      the argument of one of the record's `parameters`; {value} for a removed keyword
+    #   {rest}      the arguments that no hole names; {keywords} passes the same by keyword
+    #   {call}      the whole expression, and {function} its callee
+    #   {x}         the object before the dot; {left} and {right} for the operands of an operator
+    template: str
+    # False if it behaves differently in some programs, which makes the fix unsafe.
+    is_exact: bool = True
+    # The first JAX on which it works, where the names in it do not show that.
+    since: Version = ()
+    when: Callable[[Given], bool] | None = None
+    # The source of the functions that the template calls. They are added to the file once.
+    helper: str = ""
+    # What it replaces: a call, the name itself, or a statement such as `name[key] = value`.
+    form: Literal["call", "name", "assignment"] = "call"
+    # With form="name", attributes that must follow the name, and are replaced with it.
+    members: str = ""
+    # The parameters whose arguments it may drop.
+    ignores: tuple[str, ...] = ()
+
+
+Rewrites = Union[Rewrite, tuple[Rewrite, ...]]
+
+
+class Subclass(NamedTuple):
+    """For a class whose instances now belong to a wider one."""
+
+    of: str
+    # The condition on {x} that tells them from the other instances.
+    test: Rewrite
+    # What stands for the class outside `isinstance` and annotations, if anything can.
+    today: str | None = None
+
+
+class Move(NamedTuple):
+    """Names that the compatibility layer finds by the generated tables, and whose fix needs more."""
+
+    names: tuple[str, ...]
+    advice: str
+    parameters: str = ""
+    rewrite: Rewrites = ()
+    subclass: Subclass | None = None
 
 
 class Rename(NamedTuple):
@@ -19,6 +77,14 @@ class Rename(NamedTuple):
 
     names: tuple[str, ...]
     to: str
+    # False if the successor differs in some programs, which makes the fix unsafe.
+    is_exact: bool = True
+    # True if a later release has the name again, so that the linter has nothing to report.
+    is_back: bool = False
+    # As for a `Removal`. A rewrite takes the place of the plain new name.
+    parameters: str = ""
+    rewrite: Rewrites = ()
+    subclass: Subclass | None = None
 
 
 class Removal(NamedTuple):
@@ -29,6 +95,10 @@ class Removal(NamedTuple):
     advice: str
     # "module.name" in legacy/restored/, or just "module" if each name is the same there. None if it is gone.
     adapter: str | None = None
+    # The old signature, as far as the rewrite needs it, such as "a, axis=0".
+    parameters: str = ""
+    rewrite: Rewrites = ()
+    subclass: Subclass | None = None
 
     def adapter_of(self, name: str) -> str | None:
         is_module = self.adapter is not None and "." not in self.adapter
@@ -75,6 +145,11 @@ class Behaviour(NamedTuple):
     follows_program: bool = False
     # The commit or page that describes it, where the release's changelog does not.
     source: str = ""
+    # The old signature, or one for each function. What follows a star must now be passed by keyword.
+    parameters: str | Mapping[str, str] = ""
+    # Whether the source of a call shows the change. Without it, only a trace does.
+    shown_by: Callable[[Given], bool] | None = None
+    rewrite: Rewrites = ()
 
     @property
     def changed(self) -> Version:
@@ -85,4 +160,4 @@ class Behaviour(NamedTuple):
         return self.source or versions.changelog(self.changed)
 
 
-Record = Union[Rename, Removal, SplitModule, SettledOption, Behaviour]
+Record = Union[Move, Rename, Removal, SplitModule, SettledOption, Behaviour]

@@ -12,12 +12,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from jaxcompat.lint.codes import RULES, explain
+    from jaxcompat.lint.rules import RULES
 
     if arguments.code is None:
         print("\n".join(f"{code}  {rule.title}" for code, rule in RULES.items()))
     elif arguments.code.upper() in RULES:
-        print(explain(arguments.code.upper()), end="")
+        print(RULES[arguments.code.upper()].describe(), end="")
     else:
         raise ValueError(f"{arguments.code} is not a rule. The rules: {', '.join(RULES)}.")
     return 0

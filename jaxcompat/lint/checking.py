@@ -1,29 +1,23 @@
-"""One pass over a set of modules: gather the facts, ask the rules, and attach the fixes."""
+"""Run the rules on one module, and make the fixes of the findings that are to be shown."""
 
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from jaxcompat._history.versions import Version
-from jaxcompat.lint.facts import copies
-from jaxcompat.lint.facts.age import METHOD_CHANGED, Age
-from jaxcompat.lint.facts.evaluator import Evaluator
-from jaxcompat.lint.facts.guards import Guards
-from jaxcompat.lint.facts.project import Project
-from jaxcompat.lint.facts.references import References
-from jaxcompat.lint.facts.sites import How
+from jaxcompat.lint.confidence import Confidence
+from jaxcompat.lint.facts.age import Age
 from jaxcompat.lint.facts.syntax import Module
 from jaxcompat.lint.findings import Finding
-from jaxcompat.lint.fixes import plan
 from jaxcompat.lint.fixes.draft import Context
-from jaxcompat.lint.rules import arguments, comparisons, defaults, members, names, views
-from jaxcompat.lint.rules import copies as copy_rule
+from jaxcompat.lint.rules import RULES
+from jaxcompat.lint.rules.base import Analysis, File
 from jaxcompat.lint.settings import Settings
 from jaxcompat.lint.sources.noqa import Noqa
-from jaxcompat.lint.sources.traces import Trace
+from jaxcompat.lint.sources.source import Unreadable, too_deep
 
 
 class Terms(NamedTuple):
@@ -38,68 +32,42 @@ class Terms(NamedTuple):
 @dataclasses.dataclass
 class Result:
     findings: list[Finding]
-    # How many more there would be if the code were known to be old.
-    depend_on_age: int = 0
+    # Those that would be shown if the code were known to be old.
+    depend_on_age: list[Finding]
 
 
-class Pass:
-    def __init__(self, modules: list[Module], release: Version, trace: Trace) -> None:
-        self._release, self._trace = release, trace
-        self._project = Project(modules)
-        self._evaluator = Evaluator(self._project)
-        self.guards = Guards(self._project, release)
-        self._references: dict[Module, References] = {}
+@contextmanager
+def reporting(errors: dict[str, None], path: str, task: str) -> Iterator[None]:
+    """Turns a failure into an error that names the file, so that the run goes on."""
+    try:
+        yield
+    except Unreadable as error:
+        errors[str(error)] = None
+    except RecursionError:
+        errors[str(too_deep(path))] = None
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        errors[f"{path}: {task} failed ({cause}). This is a bug in jaxcompat; please report it."] = None
 
-    def references(self, module: Module) -> References:
-        if module not in self._references:
-            self._references[module] = References(self._project, module)
-        return self._references[module]
 
-    @functools.cached_property
-    def _patched(self) -> frozenset[str]:
-        return frozenset(name for module in self._project.modules for name in self.references(module).patched)
-
-    def check(self, module: Module, terms: Terms) -> Result:
-        settings, events = terms.settings, self._trace.events_by_line(module.source)
-        found = list(self._of_names(module))
-        if_old: list[Finding] = []
-        may_be_old = terms.age.is_before(METHOD_CHANGED) is not False
-        for site in copies.sites(self._evaluator, module, events, may_be_old):
-            is_old = copy_rule.is_written_before(site, terms.age)
-            is_view = site.how in (How.VIEW, How.TENSOR)
-            finding = views.check(site) if is_view else copy_rule.check(site, is_old)
-            if finding and settings.wants(finding.code, finding.confidence):
-                found.append(finding)
-            elif is_old is None and not is_view:
-                if_old += filter(None, [copy_rule.check(site, True)])
-        noqa = Noqa(module.source) if found or if_old else None
-
-        def is_wanted(finding: Finding) -> bool:
-            is_silenced = noqa is not None and noqa.silences(finding.code, finding.lines)
-            return settings.wants(finding.code, finding.confidence) and not is_silenced
-
-        findings = sorted(
-            filter(is_wanted, found), key=lambda each: (each.location[:4], each.code, each.message)
-        )
-        target = min(settings.target_version or terms.required or self._release, self._release)
-        if findings:
-            is_firm = settings.target_version is not None
-            context = Context(self._project, self._release, target, is_firm, self._patched)
-            plan.attach_fixes(findings, context, self._evaluator)
-        return Result(findings, sum(map(is_wanted, if_old)))
-
-    def _of_names(self, module: Module) -> Iterator[Finding]:
-        references, evaluator, guards, release = (
-            self.references(module),
-            self._evaluator,
-            self.guards,
-            self._release,
-        )
-        events = self._trace.events_by_line(module.source)
-        yield from names.check(references, self._project, guards, release)
-        yield from arguments.check_keywords(references, guards, release)
-        yield from arguments.check_options(references, guards, release)
-        yield from members.check_members(module, evaluator, guards, release, events)
-        yield from members.check_probes(references, evaluator, guards, release)
-        yield from defaults.check(module, self._project)
-        yield from comparisons.check(module, evaluator, guards, events)
+def check(module: Module, analysis: Analysis, terms: Terms, errors: dict[str, None]) -> Result:
+    settings, release, path = terms.settings, analysis.release, module.source.path
+    target = min(settings.target_version or terms.required or release, release)
+    context = Context(analysis.project, release, target, bool(settings.target_version), analysis.patched)
+    file = File(module, analysis, terms.age, context, settings.min_confidence or Confidence.LIKELY)
+    for rule in RULES.values():
+        with reporting(errors, path, f"rule {rule.code}"):
+            for finding in rule.check(file):
+                finding.code = rule.code
+                file.findings.append(finding)
+    wanted = [each for each in file.findings if settings.wants(each.code, each.confidence)]
+    if wanted:
+        noqa = Noqa(module.source)
+        wanted = [each for each in wanted if not noqa.silences(each.code, each.lines)]
+    shown = [each for each in wanted if not each.depends_on_age]
+    # In the order in which they were found: the fix of an import builds on those of its uses.
+    for finding in shown:
+        with reporting(errors, path, f"the fix for {finding.code} on line {finding.location.line}"):
+            finding.fix = finding.make_fix() if finding.make_fix else None
+    shown.sort(key=lambda each: (each.location[:4], each.code, each.message))
+    return Result(shown, [each for each in wanted if each.depends_on_age])

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Optional
 
-from jaxcompat.lint.codes import Confidence
+from jaxcompat.lint.confidence import Confidence
 from jaxcompat.lint.facts.syntax import module_of
 from jaxcompat.lint.sources.source import Location, Placed, Source, Span
 
@@ -21,25 +22,37 @@ class Fix:
 
     edits: tuple[Edit, ...]
     is_safe: bool
-    # Each import statement that the edits need, and the line that needs it.
+    # The import statements that the edits need, each with the line that needs it.
     imports: tuple[tuple[str, int], ...] = ()
-    # It is made only together with these, as an import goes only with its last use.
+    # Likewise for code that goes below the imports, such as a helper function.
+    definitions: tuple[tuple[str, int], ...] = ()
+    # It is made only together with these. For example, an import is deleted only with its last use.
     after: tuple[Fix, ...] = ()
+    # The private names of JAX that it writes. The user is told of each.
+    private_names: tuple[str, ...] = ()
 
 
-@dataclasses.dataclass
+MakeFix = Callable[[], Optional[Fix]]
+
+
+@dataclasses.dataclass(eq=False)
 class Finding:
-    code: str
     confidence: Confidence
     message: str
     source: Source
     location: Location
-    # The lines, in the module's own count, on which a noqa comment applies.
+    # The lines on which a noqa comment silences it. In a notebook they count through all cells.
     lines: range
-    # What the rule found, as one of the classes in rules/subjects.py. The fix is made from this alone.
-    subject: object = None
-    use: Location | None = None
+    # Called only if the finding is reported, to fill in `fix`.
+    make_fix: MakeFix | None = None
     fix: Fix | None = None
+    # Filled in from the rule that gave the finding.
+    code: str = ""
+    use: Location | None = None
+    # True if it holds only for old code, and the code's age is unknown. It is then counted and not shown.
+    depends_on_age: bool = False
+    # Findings with the same group are shown as one, and are all fixed.
+    group: str | None = None
 
 
 def locate(node: Placed) -> Location:
@@ -47,8 +60,9 @@ def locate(node: Placed) -> Location:
     return source.locate(source.span(node))
 
 
-def finding_at(
-    node: Placed, code: str, confidence: Confidence, message: str, subject: object = None
-) -> Finding:
-    lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-    return Finding(code, confidence, message, module_of(node).source, locate(node), lines, subject)
+def lines_of(node: Placed) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+
+
+def finding_at(node: Placed, confidence: Confidence, message: str, fix: MakeFix | None = None) -> Finding:
+    return Finding(confidence, message, module_of(node).source, locate(node), lines_of(node), fix)

@@ -14,13 +14,14 @@ class Plugin:
         self._filename, self._lines = filename, lines
 
     def run(self) -> Iterator[tuple[int, int, str, type]]:
+        from jaxcompat.lint.rules import RULES
         from jaxcompat.lint.runner import Linter
         from jaxcompat.lint.settings import Configuration, Settings
         from jaxcompat.lint.sources.source import Source
 
         # flake8 has decoded the file already, so the BOM overrides any coding comment.
         source = Source(self._filename, "".join(self._lines).encode("utf-8-sig", "replace"))
-        for result in Linter(Configuration(Settings())).check([source]).values():
+        for result in Linter(Configuration(Settings(), RULES)).check([source]).values():
             for finding in result.findings:
                 place = finding.location
                 yield place.line, place.column - 1, f"{finding.code} {finding.message}", Plugin

@@ -5,10 +5,12 @@ from __future__ import annotations
 import collections
 import json
 import os
+import re
 
 from jaxcompat import __version__
-from jaxcompat.lint.codes import RULES, Confidence
+from jaxcompat.lint.confidence import Confidence
 from jaxcompat.lint.findings import Finding
+from jaxcompat.lint.rules import RULES
 from jaxcompat.lint.sources.source import Location, Source, split_lines
 
 
@@ -17,8 +19,10 @@ def _fix_kind(finding: Finding) -> str | None:
 
 
 def plain(text: str) -> str:
-    """A file's name or text must not reach the terminal as a control sequence."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    """One line in which a file's name or text is no control sequence for a terminal, or command for a CI."""
+    line = "".join(character if character.isprintable() else " " for character in text)
+    # GitHub's runner obeys "::" at the start of a line and "##[" anywhere in it.
+    return re.sub(r"^(\s*)::", r"./\1::", line).replace("##[", "## [")
 
 
 def _headline(finding: Finding) -> str:
@@ -71,6 +75,7 @@ def _json(findings: list[Finding]) -> str:
             "fix": _fix_kind(finding),
             "edits": edits(finding),
             "imports": [statement for statement, _ in finding.fix.imports] if finding.fix else [],
+            "definitions": [code for code, _ in finding.fix.definitions] if finding.fix else [],
         }
         for finding in findings
     ]
@@ -86,14 +91,18 @@ def _standalone_message(finding: Finding) -> str:
 
 def _github(findings: list[Finding]) -> str:
     def escape(text: str, special: str = "%\r\n") -> str:
-        return "".join(f"%{ord(character):02X}" if character in special else character for character in text)
+        kept = (each if each in special or each.isprintable() else " " for each in text)
+        return "".join(f"%{ord(each):02X}" if each in special else each for each in kept)
 
     lines = []
     for finding in findings:
         site = finding.location
         level = "warning" if finding.confidence is Confidence.POSSIBLE else "error"
         position = f",line={site.line},col={site.column}" if site.cell is None else ""
-        path, message = escape(site.path, "%\r\n:,"), escape(f"{finding.code} {_standalone_message(finding)}")
+        path, message = (
+            escape(site.path, "%\r\n:,"),
+            escape(plain(f"{finding.code} {_standalone_message(finding)}")),
+        )
         lines.append(f"::{level} file={path}{position},title=jaxcompat ({finding.code})::{message}\n")
     return "".join(lines)
 
@@ -108,12 +117,16 @@ def _sarif(findings: list[Finding]) -> str:
         region = dict(zip(("startLine", "startColumn", "endLine", "endColumn"), numbers))
         return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
 
+    def escape(text: str) -> str:
+        """In SARIF, square brackets can make a link, and braces a placeholder."""
+        return re.sub(r"[{}]", r"\g<0>\g<0>", re.sub(r"[\\\[\]]", r"\\\g<0>", plain(text)))
+
     levels = {Confidence.CERTAIN: "error", Confidence.LIKELY: "warning", Confidence.POSSIBLE: "note"}
     results = [
         {
             "ruleId": finding.code,
             "level": levels[finding.confidence],
-            "message": {"text": _standalone_message(finding)},
+            "message": {"text": escape(_standalone_message(finding))},
             "locations": [place(finding.location)],
             "relatedLocations": [place(finding.use)] if finding.use else [],
         }
@@ -131,7 +144,7 @@ def diff(old: Source, new: Source) -> str:
 
     lines = []
     for (title, before), after in zip(old.texts_by_title().items(), new.texts_by_title().values()):
-        for line in difflib.unified_diff(split_lines(before), split_lines(after), title, title):
+        for line in difflib.unified_diff(split_lines(before), split_lines(after), *[plain(title)] * 2):
             lines.append(line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n")
     return "".join(lines)
 

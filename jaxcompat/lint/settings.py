@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from jaxcompat._dating import choices, pins
+from jaxcompat._dating.evidence import Evidence
 from jaxcompat._history import versions
 from jaxcompat._history.versions import Version
-from jaxcompat.lint.codes import RULES, Confidence
+from jaxcompat.lint.confidence import Confidence
 
 _KEYS = ("select", "ignore", "exclude", "min-confidence", "as-of", "target-version")
 
@@ -22,11 +23,16 @@ class Settings:
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
     min_confidence: Confidence | None = None
-    as_of: Version | None = None
+    as_of: choices.Choices = dataclasses.field(default_factory=dict)
     target_version: Version | None = None
     # Patterns as in .gitignore, relative to `folder`.
     exclude: tuple[str, ...] = ()
     folder: str = ""
+
+    def date_of(self, package: str) -> Evidence | None:
+        """What the user said of the code in a top-level package."""
+        keys = (choices.key(package), choices.PROGRAM, choices.BARE)
+        return next((self.as_of[key] for key in keys if key in self.as_of), None)
 
     def wants(self, code: str, confidence: Confidence) -> bool:
         def longest(prefixes: tuple[str, ...]) -> int:
@@ -40,8 +46,8 @@ class Settings:
 class Configuration:
     """The settings of each folder."""
 
-    def __init__(self, flags: Settings) -> None:
-        self.flags = flags
+    def __init__(self, flags: Settings, codes: Collection[str]) -> None:
+        self.flags, self._codes = flags, codes
         self._by_folder: dict[str, Settings] = {}
 
     def for_file(self, path: str) -> Settings:
@@ -52,27 +58,27 @@ class Configuration:
             select=file.select if flags.select is None else flags.select,
             ignore=(file.ignore if flags.select is None else ()) + flags.ignore,
             min_confidence=flags.min_confidence or file.min_confidence,
-            as_of=flags.as_of or file.as_of,
+            as_of=choices.merge(file.as_of, flags.as_of),
             target_version=flags.target_version or file.target_version,
         )
 
     def _of_folder(self, folder: str) -> Settings:
         if folder not in self._by_folder:
             parent = os.path.dirname(folder)
-            self._by_folder[folder] = _read(folder) or (
+            self._by_folder[folder] = _read(folder, self._codes) or (
                 Settings() if parent == folder else self._of_folder(parent)
             )
         return self._by_folder[folder]
 
 
-def parse_codes(values: Iterable[str], origin: str) -> tuple[str, ...]:
+def parse_codes(values: Iterable[str], origin: str, codes: Collection[str]) -> tuple[str, ...]:
     """The prefixes in lists such as "JC1,JC301". `origin` names the flag or setting in an error."""
     prefixes = [part.strip().upper() for value in values for part in value.split(",") if part.strip()]
     prefixes = ["JC" if prefix == "ALL" else prefix for prefix in prefixes]
     for prefix in prefixes:
-        if not any(code.startswith(prefix) for code in RULES):
+        if not any(code.startswith(prefix) for code in codes):
             raise ValueError(
-                f"{origin} names {prefix}, which matches no rule. The rules: {', '.join(RULES)}."
+                f"{origin} names {prefix}, which matches no rule. The rules: {', '.join(codes)}."
             )
     return tuple(prefixes)
 
@@ -90,23 +96,17 @@ def parse_confidence(value: object, origin: str) -> Confidence | None:
     return None if value is None else Confidence[str(value).upper()]
 
 
-def parse_toml(text: str) -> dict[str, object]:
-    """Raises ValueError for text that is not TOML."""
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
-    document: dict[str, object] = tomllib.loads(text)
-    return document
+def parse_dates(value: object, origin: str) -> choices.Choices:
+    return choices.parse(value if isinstance(value, dict) else str(value), origin) if value else {}
 
 
-def _read(folder: str) -> Settings | None:
+def _read(folder: str, codes: Collection[str]) -> Settings | None:
     path = Path(folder, "pyproject.toml")
     text = path.read_text(encoding="utf-8-sig", errors="replace") if os.path.isfile(path) else ""
     if "jaxcompat" not in text:
         return None  # so a broken file that holds none of our settings stops nothing
     try:
-        tools = parse_toml(text).get("tool")
+        tools = pins.parse_toml(text).get("tool")
     except ValueError as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
     table = tools.get("jaxcompat") if isinstance(tools, dict) else None
@@ -126,10 +126,10 @@ def _read(folder: str) -> Settings | None:
         return tuple(value)
 
     return Settings(
-        select=parse_codes(strings("select"), f"select in {path}") if "select" in values else None,
-        ignore=parse_codes(strings("ignore"), f"ignore in {path}"),
+        select=parse_codes(strings("select"), f"select in {path}", codes) if "select" in values else None,
+        ignore=parse_codes(strings("ignore"), f"ignore in {path}", codes),
         min_confidence=parse_confidence(values.get("min-confidence"), f"min-confidence in {path}"),
-        as_of=parse_version(values.get("as-of"), f"as-of in {path}"),
+        as_of=parse_dates(values.get("as-of"), f"as-of in {path}"),
         target_version=parse_version(values.get("target-version"), f"target-version in {path}"),
         exclude=strings("exclude"),
         folder=folder,

@@ -2,42 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from jaxcompat._history import versions
-from jaxcompat._history.versions import Version
+from jaxcompat._history import changes, versions
 from jaxcompat.lint.checking import Result
-from jaxcompat.lint.facts.age import METHOD_CHANGED, Age
+from jaxcompat.lint.rules import behaviours
+from jaxcompat.lint.runner import Linter, one_of_each_group
 
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def summarise(results: list[Result], ages: Iterable[Age], release: Version, deed: str = "") -> str:
-    """`deed` says what the run has done to the files, if anything."""
-    findings = [finding for result in results for finding in result.findings]
-    text = (
-        f"{count(len(findings), 'finding') if findings else 'No findings'} in {count(len(results), 'file')}"
-    )
-    if deed:
-        text = f"{deed}. {text} after that"
+def summarise(linter: Linter, results: list[Result], done: str = "") -> str:
+    """`done` says what the run has done to the files, if anything."""
+    findings = one_of_each_group(finding for result in results for finding in result.findings)
+    text = count(len(findings), "finding") if findings else "No findings"
+    text += f" in {count(len(results), 'file')}"
+    if done:
+        text = f"{done}. {text} after that"
     fixes = [finding.fix for finding in findings if finding.fix]
     safe = sum(fix.is_safe for fix in fixes)
     if safe:
         text += f"; --fix mends {safe}"
     if len(fixes) > safe:
         text += f"; --fix --unsafe-fixes mends {len(fixes) - safe}{' more' if safe else ''}"
-    sentences = [f"{text}.", f"Checked against JAX {versions.show(release)}."]
-    evidence = {age.is_before(METHOD_CHANGED): age.evidence for age in ages if age.is_telling}
-    for is_old, reason in sorted(evidence.items(), key=str):
-        part = "Some of the code" if len(evidence) > 1 else "The code"
-        sentences.append(
-            f"{part} is from {'before' if is_old else 'after'} the change to .copy(), by {reason}."
-        )
-    if hidden := sum(result.depend_on_age for result in results):
+    sentences = [f"{text}.", f"Checked against JAX {versions.show(linter.release)}.", *_ages(linter)]
+    if hidden := len(one_of_each_group(each for result in results for each in result.depend_on_age)):
         sentences.append(
             f"{hidden} more {'depends' if hidden == 1 else 'depend'} on --as-of: "
             "give the JAX version or the date that the code was written for."
         )
+    if not linter.trace.is_given and (unseen := _only_in_a_run(linter)):
+        sentences.append(
+            f"Only a run can show {count(unseen, 'more kind')} of change: "
+            "record one with `jaxcompat run --trace FILE`, and pass --trace FILE."
+        )
     return " ".join(sentences)
+
+
+def _ages(linter: Linter) -> list[str]:
+    ages = {terms.age for terms in linter.terms.values()}
+    old = sorted(age for age in ages if age.newest and age.newest < linter.release)
+    part = "Some of the code" if len(ages) > 1 else "The code"
+    return [
+        f"{part} is for JAX {versions.show(age.newest or ())}{' or earlier' * (age.oldest != age.newest)}: "
+        f"{age.reason}."
+        for age in old[:1]
+    ]
+
+
+def _only_in_a_run(linter: Linter) -> int:
+    """How many of JAX's changes since the code's date the source may not show."""
+    oldest = min((terms.age.oldest for terms in linter.terms.values()), default=linter.release)
+    since = (each for each in changes.BEHAVIOURS.values() if oldest < each.changed <= linter.release)
+    return sum(not behaviours.is_shown_by_source(each) for each in since)
+
+
+def private_names(path: str, names: set[str]) -> str:
+    return (
+        f"{path}: the fixes use private names of JAX, which have no public spelling and may change in any "
+        f"release: {', '.join(sorted(names))}"
+    )

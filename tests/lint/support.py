@@ -5,10 +5,11 @@ import textwrap
 from pathlib import Path
 
 from jaxcompat._history import versions
-from jaxcompat.lint.codes import Confidence
+from jaxcompat.lint.confidence import Confidence
 from jaxcompat.lint.facts import releases
+from jaxcompat.lint.rules import RULES
 from jaxcompat.lint.runner import Linter
-from jaxcompat.lint.settings import Configuration, Settings
+from jaxcompat.lint.settings import Configuration, Settings, parse_dates
 from jaxcompat.lint.sources import discovery
 
 CASES = Path(__file__).parent / "cases"
@@ -34,22 +35,25 @@ def marked(code):
     return {(number, found) for number, line in lines for found in re.findall(r"JC\d+", line)}
 
 
-def _check(code, confidence="likely", as_of=None, target=None, release=None):
-    as_of, target, release = (text and versions.parse(text) for text in (as_of, target, release))
-    settings = Settings(min_confidence=Confidence[confidence.upper()], as_of=as_of, target_version=target)
-    linter = Linter(Configuration(settings), release=release or TODAY)
+def check(code, confidence="likely", as_of=None, target=None, release=None, ignore=("JC403", "JC5")):
+    as_of = parse_dates(as_of, "--as-of")
+    target, release = (text and versions.parse(text) for text in (target, release))
+    settings = Settings(
+        min_confidence=Confidence[confidence.upper()], as_of=as_of, target_version=target, ignore=ignore
+    )
+    linter = Linter(Configuration(settings, RULES), release=release or TODAY)
     data = code if isinstance(code, bytes) else textwrap.dedent(code).encode()
     return linter, linter.check([discovery.load("/nowhere/program.py", data)])
 
 
 def lint(code, confidence="likely", **versions):
-    linter, results = _check(code, confidence, **versions)
+    linter, results = check(code, confidence, **versions)
     assert not linter.errors
     return next(iter(results.values())).findings
 
 
 def fix(code, unsafe=True, **versions):
-    linter, results = _check(code, **versions)
+    linter, results = check(code, **versions)
     (fixed,) = linter.fix(results, unsafe).values()
     assert not linter.errors
     return fixed.data if isinstance(code, bytes) else fixed.text

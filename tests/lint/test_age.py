@@ -1,12 +1,10 @@
 """The age of the code decides what a copy meant."""
 
-from pathlib import Path
-
 import pytest
 
+from jaxcompat._dating import pins
 from jaxcompat._history import versions
 from jaxcompat.lint.facts import age
-from jaxcompat.lint.sources.requirements import Roots
 from tests.lint.support import PRELUDE, fix, lint
 
 OLD, NEW = "0.2.28", "0.4.30"
@@ -53,7 +51,7 @@ def test_the_method_changed_before_the_functions_did():
     [
         ("jax.ops.index_update", "certain"),
         ("jax.Array", None),
-        ("jax.ops.index_update, jax.Array", "possible"),
+        ("jax.ops.index_update, jax.Array", None),  # half migrated, so at least as new as jax.Array
         ("try:\n    jax.Array\nexcept AttributeError:\n    pass", "possible"),
     ],
 )
@@ -68,7 +66,7 @@ def test_fixing_the_names_does_not_hide_the_copies():
 
 def test_a_tree_is_converted_once():
     code = f"{PRELUDE}def f(x: jax.Array, file):\n    pickle.dump([x], file)\n    return pickle.load(file)\n"
-    assert fix(code, as_of=OLD).count("lambda leaf") == 1
+    assert fix(code, as_of=OLD).count("_leaves(pickle") == 1
 
 
 def test_words_in_comments_hide_nothing():
@@ -92,6 +90,6 @@ def test_words_in_comments_hide_nothing():
 )
 def test_requirements_tell_the_age_and_the_target(tmp_path, name, text, is_old, oldest):
     (tmp_path / name).write_text(text)
-    requirements = Roots().of(Path(tmp_path, "src")).requirements
-    assert age.by_requirements(requirements).is_before(age.METHOD_CHANGED) is is_old
+    requirements = pins.project_of(str(tmp_path / "src")).requirements
+    assert age.settle(pins.evidence(requirements), versions.NEWEST).is_before(age.METHOD_CHANGED) is is_old
     assert age.oldest_required(requirements) == (oldest and versions.of(oldest))

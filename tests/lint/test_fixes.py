@@ -32,7 +32,7 @@ X = PRELUDE + "x = jnp.ones(2)\n"
         ("import torch; torch.from_dlpack(x)", "import torch; torch.from_dlpack(x).clone()"),
         ("jax.ops.index_add(x, jax.ops.index[1:, 0], 2)", "x.at[1:, 0].add(2)"),
         ("jax.tree_map(f, x.to_py())", "jax.tree.map(f, np.asarray(x))"),
-        ("from jax import tree_map, jit", "from jax.tree import map as tree_map\nfrom jax import jit"),
+        ("from jax import tree_map, jit", "from jax.tree_util import tree_map\nfrom jax import jit"),
         ("from jax.config import config  # old", "from jax import config  # old"),
     ],
 )
@@ -111,6 +111,8 @@ def saved_as(code, marked_lines, newline, encoding, indent, comment, ends_in_new
 def test_fixing_commutes_with_how_the_file_was_saved(program, style):
     _, code = program
     fixed = fix(code)
+    if "\n    " not in code:  # then nothing shows how the file indents
+        style["indent"] = "    "
     kept = set(code.splitlines()) & set(fixed.splitlines()) - {
         line for line in fixed.splitlines() if "import" in line
     }

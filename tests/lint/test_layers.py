@@ -7,17 +7,18 @@ from tests.test_layout import imports_of
 
 LINT = ROOT / "jaxcompat" / "lint"
 ORDER = [
-    "codes",
+    "confidence",
     "settings",
     "sources",
     "facts",
+    "inference",
     "findings",
-    "rules",
     "fixes",
+    "rules",
     "checking",
     "output",
-    "summary",
     "runner",
+    "summary",
     "flake8_plugin",
 ]
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in LINT.rglob("[!_]*.py")}

@@ -68,11 +68,11 @@ def test_a_name_is_judged_by_the_release():
 @pytest.mark.parametrize(
     ("code", "words"),
     [
-        ("jax.random.shuffle", ["JAX 0.4.", "use jax.random.permutation", "jaxcompat.auto restores it"]),
-        ("jax.core.new_main", ["use jax.extend.core.set_current_trace", "jaxcompat.auto cannot restore it"]),
+        ("jax.random.shuffle", ["JAX 0.4.", "use jax.random.permutation", "layer restores it"]),
+        ("jax.experimental.loops", ["use jax.lax.scan", "layer cannot restore it"]),
     ],
 )
-def test_a_message_names_the_replacement_and_what_the_drop_in_does(code, words):
+def test_a_message_names_the_replacement_and_what_the_compatibility_layer_does(code, words):
     (finding,) = lint(PRELUDE + code, release=RELEASE)
     assert [word for word in words if word not in finding.message] == []
 
@@ -95,7 +95,7 @@ SAFE = [
     ("def f(x: jnp.DeviceArray): ...", "def f(x: jax.Array): ..."),
     (
         "isinstance(x, (np.ndarray, jnp.DeviceArray))",
-        "(isinstance(x, (np.ndarray, jax.Array)) and not isinstance(x, jax.core.Tracer))",
+        "isinstance(x, (np.ndarray, jax.Array)) and not isinstance(x, jax.core.Tracer)",
     ),
     ("isinstance(x, (jnp.DeviceArray, jax.core.Tracer))", "isinstance(x, (jax.Array, jax.core.Tracer))"),
     (
@@ -118,12 +118,10 @@ UNSAFE = [
         "A = typing.Union[int, jax._src.array.ArrayImpl]\nisinstance(x, A)",
     ),
     ("from jax.ops import index_mul\nx = 1", "x = 1"),
-    ("jnp.where(c, y=f(), x=g())", "jnp.where(c, g(), f())"),
 ]
 UNFIXED = [
     "from jax.ops import index_update\n__all__ = ['index_update']",
-    "from jax.ops import index_update\nupdate = index_update",
-    "jax.ops.index_add(a,  # why\n    0, 1)",
+    "jnp.where(c, y=f(), x=g())",
     "xp = np\nif a:\n    xp = jnp\nxp.product(x)",
     "del jax.tree_map",
     "jax.remat(f, concrete=True)",

@@ -1,6 +1,37 @@
 """Transformations and the other names at the top of JAX."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal, Rename
+from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite
+
+_SHARDED_PUT = '''
+def _device_put_sharded(shards, devices):
+    """Stacks the trees along a new leading axis, with one row on each device."""
+    mesh = jax.sharding.Mesh(numpy.array(devices), ("devices",))
+    spec = jax.sharding.PartitionSpec("devices")
+    sharding = jax.sharding.NamedSharding(mesh, spec)
+
+    def stack(*leaves):
+        rows = [jax.device_put(*pair)[None] for pair in zip(leaves, devices)]
+        shape = (len(leaves), *rows[0].shape[1:])
+        return jax.make_array_from_single_device_arrays(shape, sharding, rows)
+
+    return jax.tree_util.tree_map(stack, *shards)
+'''
+
+_COMPUTATION = """
+def _xla_computation(fun, static_argnums=()):
+    jitted = jax.jit(fun, static_argnums=static_argnums, keep_unused=True)
+    return lambda *args, **kw: jitted.lower(*args, **kw).compiler_ir("hlo")
+"""
+
+_DROP = (
+    Rewrite("", when=lambda given: given["value"] in ("None", "False", "{}", "frozenset()")),
+    # A variable nearly always hands on the default. Any other value now fails loudly, or never mattered.
+    Rewrite(
+        "",
+        is_exact=False,
+        when=lambda given: given["value"].replace(".", "").isidentifier() and given["value"] != "True",
+    ),
+)
 
 CHANGES: list[Record] = [
     Rename(("jax.stages.OutInfo",), "jax.ShapeDtypeStruct"),
@@ -11,34 +42,90 @@ CHANGES: list[Record] = [
     Rename(("jax.jit(in_axis_resources=)",), "in_shardings"),
     Rename(("jax.jit(out_axis_resources=)",), "out_shardings"),
     Removal(
-        ("jax.device_put_replicated", "jax.device_put_sharded"),
+        ("jax.device_put_replicated",),
         "jax.device_put with a NamedSharding",
         adapter="api",
+        parameters="x, devices",
+        rewrite=Rewrite(
+            "_device_put_sharded([{x}] * len({devices}), {devices})", helper=_SHARDED_PUT, is_exact=False
+        ),
     ),
-    Removal(("jax.xla_computation",), "jax.jit(f).lower(*args).compiler_ir('hlo')", adapter="api"),
-    Removal(("jax.spmd_mode",), "the block without it", adapter="api"),
     Removal(
-        ("jax.experimental.enable_x64", "jax.experimental.disable_x64"),
+        ("jax.device_put_sharded",),
+        "jax.device_put with a NamedSharding",
+        adapter="api",
+        rewrite=Rewrite("_device_put_sharded({rest})", helper=_SHARDED_PUT, is_exact=False),
+    ),
+    Removal(
+        ("jax.xla_computation",),
+        "jax.jit(f).lower(*args).compiler_ir('hlo')",
+        adapter="api",
+        parameters="fun, static_argnums=()",
+        rewrite=Rewrite(
+            "_xla_computation({rest})",
+            helper=_COMPUTATION,
+            when=lambda given: given.keys() <= {"fun", "static_argnums"},
+            is_exact=False,
+        ),
+    ),
+    Removal(
+        ("jax.spmd_mode",),
+        "the block without it",
+        adapter="api",
+        parameters="new_val",
+        rewrite=Rewrite(
+            "contextlib.nullcontext()",
+            ignores=("new_val",),
+            since=(0, 6, 0),
+            when=lambda given: given["used_as"] == "with",
+        ),
+    ),
+    Removal(
+        ("jax.experimental.disable_x64",),
         "jax.enable_x64(True) or jax.enable_x64(False)",
         adapter="api",
+        rewrite=Rewrite("jax.enable_x64(False)"),
     ),
     Removal(
-        ("jax.checkpoint(concrete=)", "jax.remat(concrete=)"), "static_argnums=", adapter="keywords.concrete"
+        ("jax.experimental.enable_x64",),
+        "jax.enable_x64(True) or jax.enable_x64(False)",
+        adapter="api",
+        parameters="new_val=True",
+        rewrite=Rewrite("jax.enable_x64({new_val})"),
     ),
     Removal(
-        (
-            "jax.pmap(global_arg_shapes=)",
-            "jax.jit(abstracted_axes=)",
-            "jax.make_jaxpr(abstracted_axes=)",
-            "jax.ShapeDtypeStruct(named_shape=)",
-        ),
+        ("jax.checkpoint(concrete=)", "jax.remat(concrete=)"),
+        "static_argnums=",
+        adapter="keywords.concrete",
+        rewrite=_DROP,
+    ),
+    Removal(
+        ("jax.ShapeDtypeStruct(named_shape=)",),
         "the call without it",
         adapter="keywords.unset",
+        rewrite=Rewrite("", since=(0, 4, 31)),
+    ),
+    Removal(
+        ("jax.pmap(global_arg_shapes=)", "jax.jit(abstracted_axes=)", "jax.make_jaxpr(abstracted_axes=)"),
+        "the call without it",
+        adapter="keywords.unset",
+        rewrite=_DROP,
     ),
     Removal(
         ("jax.ffi.ffi_call(vectorized=)", "jax.pure_callback(vectorized=)"),
         "vmap_method=",
         adapter="keywords.vectorized",
+        rewrite=(
+            Rewrite(
+                'vmap_method="sequential"', since=(0, 4, 34), when=lambda given: given["value"] == "False"
+            ),
+            Rewrite(
+                'vmap_method="legacy_vectorized"',
+                since=(0, 4, 34),
+                when=lambda given: given["value"] == "True",
+            ),
+            Rewrite('vmap_method="legacy_vectorized" if {value} else "sequential"', since=(0, 4, 34)),
+        ),
     ),
     Removal(
         (
@@ -55,7 +142,12 @@ CHANGES: list[Record] = [
         "absl.testing and numpy.testing",
         adapter="test_util",
     ),
-    Removal(("jax.ShapeDtypeStruct.named_shape",), "an empty dict", adapter="core"),
+    Removal(
+        ("jax.ShapeDtypeStruct.named_shape",),
+        "an empty dict",
+        adapter="core",
+        rewrite=Rewrite("{}", form="name", is_exact=False),
+    ),
     Removal(("jax.experimental.attrs",), "jax.new_ref"),
     Removal(("jax.mask",), "padding with jnp.where"),
     Removal(("jax.shapecheck",), "jax.eval_shape"),
@@ -76,6 +168,8 @@ CHANGES: list[Record] = [
         advice="vmap_method='sequential'",
         functions=("jax.pure_callback",),
         probe="jax.vmap(lambda v: jax.pure_callback(np.negative, v, v))(x)",
+        rewrite=Rewrite('{function}({rest}, vmap_method="sequential")', since=(0, 4, 34)),
+        shown_by=lambda given: not {"vmap_method", "vectorized"} & given.keys() and "vmap" in given["under"],
     ),
     Behaviour(
         "transformations.numpy_in_callbacks",
@@ -93,6 +187,7 @@ CHANGES: list[Record] = [
         old="cost_analysis gives a list of one dict",
         advice="the dict itself",
         probe="type(jax.jit(jnp.sin).lower(x).compile().cost_analysis()) is list",
+        rewrite=Rewrite("[{call}]", when=lambda given: given["function"].endswith("cost_analysis")),
     ),
     Behaviour(
         "transformations.strong_shapes",
@@ -111,5 +206,10 @@ CHANGES: list[Record] = [
         advice="axis_types= with AxisType.Auto",
         functions=("jax.make_mesh",),
         probe="'Explicit' in str(getattr(jax.make_mesh((1,), ('a',)), 'axis_types', ''))",
+        parameters="axis_shapes, axis_names",
+        shown_by=lambda given: "axis_types" not in given and "2" not in given,
+        rewrite=Rewrite(
+            "{function}({axis_shapes}, {axis_names}, {rest}, axis_types=(jax.sharding.AxisType.Auto,) * len({axis_names}))"
+        ),
     ),
 ]

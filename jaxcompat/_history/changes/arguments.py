@@ -1,6 +1,6 @@
 """Arguments that JAX's functions used to take."""
 
-from jaxcompat._history.records import Behaviour, Record
+from jaxcompat._history.records import Behaviour, Record, Rewrite
 
 CHANGES: list[Record] = [
     Behaviour(
@@ -85,6 +85,7 @@ CHANGES: list[Record] = [
             "jax.numpy.nanstd",
         ),
         probe="jnp.sum(x, where=jnp.array([1, 0, 1]))",
+        rewrite=Rewrite("{function}({rest}, where=jax.numpy.asarray({where}, bool))"),
     ),
     Behaviour(
         "arguments.nonzero_of_scalars",
@@ -94,6 +95,8 @@ CHANGES: list[Record] = [
         advice="jnp.atleast_1d",
         functions=("jax.numpy.nonzero", "jax.numpy.where"),
         probe="jnp.nonzero(jnp.array(2))",
+        parameters="a",
+        rewrite=Rewrite("{function}(jax.numpy.atleast_1d({a}), {rest})", when=lambda given: "1" not in given),
     ),
     Behaviour(
         "arguments.by_position",
@@ -103,6 +106,10 @@ CHANGES: list[Record] = [
         advice="keywords",
         functions=("jax.numpy.array", "jax.numpy.sort", "jax.numpy.argsort", "jax.jit", "jax.lax.dot"),
         probe="(jnp.array(x, None, False), jax.lax.dot(x, x, jax.lax.Precision.HIGHEST))",
+        parameters={
+            "jax.numpy.array": "object, dtype, *, copy, order, ndmin",
+            "jax.lax.dot": "lhs, rhs, *, precision, preferred_element_type",
+        },
     ),
     Behaviour(
         "arguments.updates_by_position",
@@ -121,6 +128,8 @@ CHANGES: list[Record] = [
         functions=("jax.numpy.take_along_axis",),
         needs_date=True,
         probe="jnp.take_along_axis(x, jnp.array([2.0, 0.0, 1.7]), axis=0)",
+        parameters="arr, indices",
+        rewrite=Rewrite("{function}({arr}, {indices}.astype(int), {rest})"),
     ),
     Behaviour(
         "arguments.solve_for_vectors",

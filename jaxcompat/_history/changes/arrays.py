@@ -1,33 +1,103 @@
 """Arrays, their classes and their methods."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal, Rename
+from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite, Subclass
+
+_CONCRETE = Subclass("jax.Array", Rewrite("not isinstance({x}, jax.core.Tracer)"), "jax._src.array.ArrayImpl")
+
+_SHARDED = Subclass(
+    "jax.Array",
+    Rewrite(
+        "not isinstance({x}, jax.core.Tracer) and len({x}.sharding.device_set) > 1",
+        is_exact=False,
+        since=(0, 4, 1),
+    ),
+    "jax.Array",
+)
 
 CHANGES: list[Record] = [
     Rename(("jax.ops.index",), "jax.numpy.s_"),
-    Removal(("jax.Array.to_py",), "np.asarray(x)", adapter="array"),
-    Removal(("jax.Array.tile",), "jnp.tile(x, reps)", adapter="array"),
-    Removal(("jax.Array.split",), "jnp.split(x, sections)", adapter="array"),
-    Removal(("jax.Array.broadcast",), "jax.lax.broadcast(x, sizes)", adapter="array"),
+    Removal(("jax.Array.to_py",), "np.asarray(x)", adapter="array", rewrite=Rewrite("numpy.asarray({x})")),
     Removal(
-        ("jax.Array.broadcast_in_dim",), "jax.lax.broadcast_in_dim(x, shape, dimensions)", adapter="array"
+        ("jax.Array.tile",),
+        "jnp.tile(x, reps)",
+        adapter="array",
+        rewrite=Rewrite("jax.numpy.tile({x}, {rest})"),
     ),
-    Removal(("jax.Array.block_host_until_ready",), "x.block_until_ready()", adapter="array"),
-    Removal(("jax.Array.copy_to_device",), "jax.device_put(x, device)", adapter="array"),
-    Removal(("jax.Array.device",), "x.devices(), or the property x.device", adapter="array"),
-    Removal(("jax.Array.device_buffer",), "x.addressable_data(0)", adapter="array"),
-    Removal(("jax.Array.device_buffers",), "x.addressable_shards", adapter="array"),
-    Removal(("jax.Array.unsafe_raw_array",), "jax.random.key_data(x)", adapter="array"),
+    Removal(
+        ("jax.Array.split",),
+        "jnp.split(x, sections)",
+        adapter="array",
+        rewrite=Rewrite("jax.numpy.split({x}, {rest})"),
+    ),
+    Removal(
+        ("jax.Array.broadcast",),
+        "jax.lax.broadcast(x, sizes)",
+        adapter="array",
+        rewrite=Rewrite("jax.lax.broadcast({x}, {rest})"),
+    ),
+    Removal(
+        ("jax.Array.broadcast_in_dim",),
+        "jax.lax.broadcast_in_dim(x, shape, dimensions)",
+        adapter="array",
+        rewrite=Rewrite("jax.lax.broadcast_in_dim({x}, {rest})"),
+    ),
+    Removal(
+        ("jax.Array.block_host_until_ready",),
+        "x.block_until_ready()",
+        adapter="array",
+        rewrite=Rewrite("{x}.block_until_ready()"),
+    ),
+    Removal(
+        ("jax.Array.copy_to_device",),
+        "jax.device_put(x, device)",
+        adapter="array",
+        rewrite=Rewrite("jax.device_put({x}, {rest})"),
+    ),
+    Removal(
+        ("jax.Array.device",),
+        "x.devices(), or the property x.device",
+        adapter="array",
+        rewrite=Rewrite("{x}.device", since=(0, 4, 31)),
+    ),
+    Removal(
+        ("jax.Array.device_buffer",),
+        "x.addressable_data(0)",
+        adapter="array",
+        rewrite=Rewrite("{x}.addressable_data(0)", form="name", since=(0, 4, 1)),
+    ),
+    Removal(
+        ("jax.Array.device_buffers",),
+        "x.addressable_shards",
+        adapter="array",
+        rewrite=Rewrite(
+            "[shard.data for shard in {x}.addressable_shards]", form="name", is_exact=False, since=(0, 4, 1)
+        ),
+    ),
+    Removal(
+        ("jax.Array.unsafe_raw_array",),
+        "jax.random.key_data(x)",
+        adapter="array",
+        rewrite=Rewrite("jax.random.key_data({x})"),
+    ),
     Removal(
         (
             "jax.numpy.DeviceArray",
             "jax.interpreters.xla.DeviceArray",
             "jax.lib.xla_extension.DeviceArray",
             "jaxlib.xla_extension.DeviceArray",
+        ),
+        "jax.Array",
+        adapter="array",
+        subclass=_CONCRETE,
+    ),
+    Removal(
+        (
             "jax.interpreters.pxla.ShardedDeviceArray",
             "jax.experimental.global_device_array.GlobalDeviceArray",
         ),
         "jax.Array",
         adapter="array",
+        subclass=_SHARDED,
     ),
     Removal(
         (
@@ -50,19 +120,67 @@ CHANGES: list[Record] = [
         ),
         "jax.Array",
         adapter="array.DeviceArray",
+        subclass=_CONCRETE,
     ),
     Removal(
         ("jax.interpreters.pxla._ShardedDeviceArray", "jax.interpreters.pxla.ShardedDeviceArrayBase"),
         "jax.Array",
         adapter="array.ShardedDeviceArray",
+        subclass=_SHARDED,
     ),
-    Removal(("jax.interpreters.xla.type_is_device_array",), "isinstance(x, jax.Array)", adapter="array"),
-    Removal(("jax.dlpack.to_dlpack",), "the array itself, or x.__dlpack__()", adapter="array"),
-    Removal(("jax.ops.index_update",), "x.at[i].set(v)", adapter="ops"),
-    Removal(("jax.ops.index_add",), "x.at[i].add(v)", adapter="ops"),
-    Removal(("jax.ops.index_mul",), "x.at[i].multiply(v)", adapter="ops"),
-    Removal(("jax.ops.index_min",), "x.at[i].min(v)", adapter="ops"),
-    Removal(("jax.ops.index_max",), "x.at[i].max(v)", adapter="ops"),
+    Removal(
+        ("jax.interpreters.xla.type_is_device_array",),
+        "isinstance(x, jax.Array)",
+        adapter="array",
+        parameters="x",
+        rewrite=Rewrite(
+            "isinstance({x}, jax.Array) and not isinstance({x}, jax.core.Tracer)",
+            is_exact=False,
+            since=(0, 4, 1),
+        ),
+    ),
+    Removal(
+        ("jax.dlpack.to_dlpack",),
+        "the array itself, or x.__dlpack__()",
+        adapter="array",
+        parameters="x, take_ownership",
+        rewrite=Rewrite("{x}", is_exact=False, ignores=("take_ownership",)),
+    ),
+    Removal(
+        ("jax.ops.index_update",),
+        "x.at[i].set(v)",
+        adapter="ops",
+        parameters="x, idx, y, indices_are_sorted, unique_indices",
+        rewrite=Rewrite("{x}.at[{idx}].set({y}, {keywords})"),
+    ),
+    Removal(
+        ("jax.ops.index_add",),
+        "x.at[i].add(v)",
+        adapter="ops",
+        parameters="x, idx, y, indices_are_sorted, unique_indices",
+        rewrite=Rewrite("{x}.at[{idx}].add({y}, {keywords})"),
+    ),
+    Removal(
+        ("jax.ops.index_mul",),
+        "x.at[i].multiply(v)",
+        adapter="ops",
+        parameters="x, idx, y, indices_are_sorted, unique_indices",
+        rewrite=Rewrite("{x}.at[{idx}].multiply({y}, {keywords})"),
+    ),
+    Removal(
+        ("jax.ops.index_min",),
+        "x.at[i].min(v)",
+        adapter="ops",
+        parameters="x, idx, y, indices_are_sorted, unique_indices",
+        rewrite=Rewrite("{x}.at[{idx}].min({y}, {keywords})"),
+    ),
+    Removal(
+        ("jax.ops.index_max",),
+        "x.at[i].max(v)",
+        adapter="ops",
+        parameters="x, idx, y, indices_are_sorted, unique_indices",
+        rewrite=Rewrite("{x}.at[{idx}].max({y}, {keywords})"),
+    ),
     Behaviour(
         "arrays.compare_with_containers",
         "0.3.15",
@@ -86,6 +204,11 @@ CHANGES: list[Record] = [
         old="float() and int() take any array of one element",
         advice="x.item()",
         probe="(float(x[1:2]), int(x[2:].reshape(1, 1)))",
+        parameters="x",
+        rewrite=Rewrite(
+            "{function}(numpy.squeeze({x}))",
+            when=lambda given: given["function"] in ("float", "int", "complex"),
+        ),
     ),
     Behaviour(
         "arrays.hash_of_tracers",

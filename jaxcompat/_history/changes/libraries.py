@@ -1,10 +1,18 @@
 """What Python, NumPy and SciPy have removed. Today's JAX forces their new releases on old code."""
 
-from jaxcompat._history.records import Record, Removal, Rename
+from jaxcompat._history.records import Record, Removal, Rename, Rewrite
+
+_ARGSPEC = """
+def _getargspec(func):
+    fields = ("args", "varargs", "keywords", "defaults")
+    spec = collections.namedtuple("ArgSpec", fields)
+    return spec(*inspect.getfullargspec(func)[:4])
+"""
 
 CHANGES: list[Record] = [
-    Rename(("numpy.bool",), "builtins.bool"),
-    Rename(("numpy.int", "numpy.long"), "builtins.int"),
+    Rename(("numpy.bool",), "builtins.bool", is_back=True),
+    Rename(("numpy.int",), "builtins.int"),
+    Rename(("numpy.long",), "builtins.int", is_back=True),
     Rename(("numpy.float",), "builtins.float"),
     Rename(("numpy.complex",), "builtins.complex"),
     Rename(("numpy.object",), "builtins.object"),
@@ -39,17 +47,51 @@ CHANGES: list[Record] = [
     Rename(("numpy.RankWarning",), "numpy.exceptions.RankWarning"),
     Rename(("numpy.TooHardError",), "numpy.exceptions.TooHardError"),
     Rename(("numpy.VisibleDeprecationWarning",), "numpy.exceptions.VisibleDeprecationWarning"),
-    Removal(("numpy.math",), "import math", adapter="libraries"),
-    Removal(("numpy.warnings",), "import warnings", adapter="libraries"),
-    Removal(("numpy.NINF",), "-np.inf", adapter="libraries"),
-    Removal(("numpy.NZERO",), "-0.0", adapter="libraries"),
-    Removal(("numpy.PZERO",), "0.0", adapter="libraries"),
-    Removal(("numpy.alen",), "len", adapter="libraries"),
-    Removal(("numpy.asscalar",), "a.item()", adapter="libraries"),
-    Removal(("numpy.asfarray",), "np.asarray(a, float)", adapter="libraries"),
-    Removal(("numpy.in1d",), "np.isin(a, b).ravel()", adapter="libraries"),
-    Removal(("numpy.msort",), "np.sort(a, axis=0)", adapter="libraries"),
-    Removal(("numpy.issubsctype",), "np.issubdtype", adapter="libraries"),
+    Removal(("numpy.math",), "import math", adapter="libraries", rewrite=Rewrite("math", form="name")),
+    Removal(
+        ("numpy.warnings",), "import warnings", adapter="libraries", rewrite=Rewrite("warnings", form="name")
+    ),
+    Removal(("numpy.NINF",), "-np.inf", adapter="libraries", rewrite=Rewrite("-numpy.inf", form="name")),
+    Removal(("numpy.NZERO",), "-0.0", adapter="libraries", rewrite=Rewrite("-0.0", form="name")),
+    Removal(("numpy.PZERO",), "0.0", adapter="libraries", rewrite=Rewrite("0.0", form="name")),
+    Removal(
+        ("numpy.alen",),
+        "len",
+        adapter="libraries",
+        parameters="a",
+        rewrite=Rewrite("len(numpy.atleast_1d({a}))"),
+    ),
+    Removal(
+        ("numpy.asscalar",), "a.item()", adapter="libraries", parameters="a", rewrite=Rewrite("{a}.item()")
+    ),
+    Removal(
+        ("numpy.asfarray",),
+        "np.asarray(a, float)",
+        adapter="libraries",
+        parameters="a",
+        rewrite=Rewrite("numpy.asarray({a}, dtype=float)"),
+    ),
+    Removal(
+        ("numpy.in1d",),
+        "np.isin(a, b).ravel()",
+        adapter="libraries",
+        parameters="ar1, ar2",
+        rewrite=Rewrite("numpy.isin({ar1}, {ar2}, {rest}).ravel()"),
+    ),
+    Removal(
+        ("numpy.msort",),
+        "np.sort(a, axis=0)",
+        adapter="libraries",
+        parameters="a",
+        rewrite=Rewrite("numpy.sort({a}, axis=0)"),
+    ),
+    Removal(
+        ("numpy.issubsctype",),
+        "np.issubdtype",
+        adapter="libraries",
+        parameters="arg1, arg2",
+        rewrite=Rewrite("numpy.issubdtype(numpy.result_type({arg1}), {arg2})", is_exact=False),
+    ),
     Removal(("numpy.issctype",), "np.issubdtype", adapter="libraries"),
     Removal(("numpy.issubclass_",), "issubclass", adapter="libraries"),
     Removal(("numpy.obj2sctype",), "np.dtype(x).type", adapter="libraries"),
@@ -58,7 +100,7 @@ CHANGES: list[Record] = [
     Removal(("numpy.cast",), "np.asarray(a, dtype)", adapter="libraries"),
     Rename(("scipy.integrate.trapz",), "scipy.integrate.trapezoid"),
     Rename(("scipy.integrate.cumtrapz",), "scipy.integrate.cumulative_trapezoid"),
-    Rename(("scipy.integrate.simps",), "scipy.integrate.simpson"),
+    Rename(("scipy.integrate.simps",), "scipy.integrate.simpson", is_exact=False),
     Rename(("scipy.linalg.tri",), "numpy.tri"),
     Rename(("scipy.linalg.tril",), "numpy.tril"),
     Rename(("scipy.linalg.triu",), "numpy.triu"),
@@ -101,6 +143,11 @@ CHANGES: list[Record] = [
     Rename(("collections.Set",), "collections.abc.Set"),
     Rename(("collections.Sized",), "collections.abc.Sized"),
     Rename(("collections.ValuesView",), "collections.abc.ValuesView"),
-    Removal(("inspect.getargspec",), "inspect.getfullargspec", adapter="libraries"),
+    Removal(
+        ("inspect.getargspec",),
+        "inspect.getfullargspec",
+        adapter="libraries",
+        rewrite=Rewrite("_getargspec({rest})", helper=_ARGSPEC),
+    ),
     Removal(("inspect.ArgSpec",), "inspect.FullArgSpec", adapter="libraries"),
 ]

@@ -1,6 +1,6 @@
 """Functions that now give other values, shapes or dtypes."""
 
-from jaxcompat._history.records import Behaviour, Record
+from jaxcompat._history.records import Behaviour, Record, Rewrite, always
 
 CHANGES: list[Record] = [
     Behaviour(
@@ -12,6 +12,9 @@ CHANGES: list[Record] = [
         functions=("jax.numpy.take", "jax.numpy.take_along_axis", "jax.Array.take"),
         probe="(jnp.take(x, outside), x.take(outside), jnp.take_along_axis(x, outside, 0), jax.jit(lambda"
         " v: v.take(outside))(x))",
+        parameters="a, indices, axis",
+        shown_by=lambda given: "mode" not in given and "4" not in given,
+        rewrite=Rewrite('{function}({rest}, mode="clip")'),
     ),
     Behaviour(
         "numerics.relu6_gradient",
@@ -94,5 +97,12 @@ CHANGES: list[Record] = [
         advice="jnp.zeros or jnp.zeros_like",
         functions=("jax.numpy.empty", "jax.numpy.empty_like"),
         probe="[(x + 1) * 0 + f for f in (jnp.empty(3), jnp.empty_like(x))]",
+        shown_by=always,
+        rewrite=(
+            Rewrite(
+                "jax.numpy.zeros_like({rest})", when=lambda given: given["function"].endswith("empty_like")
+            ),
+            Rewrite("jax.numpy.zeros({rest})"),
+        ),
     ),
 ]

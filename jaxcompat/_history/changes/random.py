@@ -1,18 +1,44 @@
 """jax.random."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal, Rename
+from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite, Subclass
+
+_KEY = Subclass(
+    "jax.Array", Rewrite("jax.numpy.issubdtype({x}.dtype, jax.dtypes.prng_key)", is_exact=False), "jax.Array"
+)
 
 CHANGES: list[Record] = [
-    Rename(("jax.random.KeyArray",), "jax.Array"),
+    Rename(("jax.random.KeyArray",), "jax.Array", subclass=_KEY),
     Removal(
-        ("jax.random.shuffle",), "jax.random.permutation(key, x, axis, independent=True)", adapter="random"
+        ("jax.random.shuffle",),
+        "jax.random.permutation(key, x, axis, independent=True)",
+        adapter="random",
+        parameters="key, x",
+        rewrite=Rewrite("jax.random.permutation({key}, {x}, {rest}, independent=True)", since=(0, 2, 26)),
     ),
     Removal(
-        ("jax.random.threefry2x32_key", "jax.random.rbg_key", "jax.random.unsafe_rbg_key"),
+        ("jax.random.unsafe_rbg_key",),
         "jax.random.PRNGKey(seed, impl=...)",
         adapter="random",
+        parameters="seed",
+        rewrite=Rewrite('jax.random.PRNGKey({seed}, impl="unsafe_rbg")', since=(0, 4, 14)),
     ),
-    Removal(("jax.random.PRNGKeyArray", "jax.prng.PRNGKeyArray"), "jax.Array", adapter="random"),
+    Removal(
+        ("jax.random.rbg_key",),
+        "jax.random.PRNGKey(seed, impl=...)",
+        adapter="random",
+        parameters="seed",
+        rewrite=Rewrite('jax.random.PRNGKey({seed}, impl="rbg")', since=(0, 4, 14)),
+    ),
+    Removal(
+        ("jax.random.threefry2x32_key",),
+        "jax.random.PRNGKey(seed, impl=...)",
+        adapter="random",
+        parameters="seed",
+        rewrite=Rewrite('jax.random.PRNGKey({seed}, impl="threefry2x32")', since=(0, 4, 14)),
+    ),
+    Removal(
+        ("jax.random.PRNGKeyArray", "jax.prng.PRNGKeyArray"), "jax.Array", adapter="random", subclass=_KEY
+    ),
     Behaviour(
         "random.streams",
         "0.5.0",

@@ -1,1 +1,1 @@
-"""What the code does, with no verdict on it."""
+"""What the source says without following values: its scopes, imports, guards and references to JAX."""

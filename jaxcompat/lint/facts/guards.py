@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
+import re
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 
@@ -14,6 +15,7 @@ from jaxcompat.lint.facts.project import Project, full_name, is_jax
 from jaxcompat.lint.facts.syntax import last_name, parent
 
 _MAX_HOPS = 4
+_ABOUT_RELEASES = re.compile(r"(?i:version|(has|get)attr|find_spec|(^|_)(py|numpy|np|scipy)_?(\d|[lg][te]))")
 _CATCH_ALLS = ("Exception", "BaseException")
 _COMPARISONS: dict[type, Callable[[Version, Version], bool]] = {
     ast.Lt: operator.lt,
@@ -50,11 +52,32 @@ class Guards:
         """Whether a node that would raise one of these errors is guarded."""
         return self.skip(node) or self._is_handled(node, errors) or self._is_fallback(node)
 
+    def protect_name(self, name: str, node: ast.AST, *errors: str) -> bool:
+        """Likewise for the use of a name, which may be JAX's or another library's."""
+        if is_jax(name) or self.skip(node):
+            return self.protect(node, *errors)
+        # Which release of another library runs is not known, so any test that may be about it is a guard.
+        tests = (each.test for each in conditions.conditions(node) if not each.is_demand)
+        return (
+            self._is_handled(node, errors)
+            or any(isinstance(holder, ast.ExceptHandler) for _, holder in syntax.ancestry(node))
+            or any(map(self._asks_about_releases, tests))
+        )
+
+    def _asks_about_releases(self, test: ast.AST, hops: int = 0) -> bool:
+        names = [node for node in ast.walk(test) if isinstance(node, (ast.Name, ast.Attribute))]
+        return any(_ABOUT_RELEASES.search(last_name(node)) for node in names) or any(
+            self._asks_about_releases(each, hops + 1)
+            for node in names * (hops < _MAX_HOPS)
+            for each in self._definitions(node)
+        )
+
     def protect_import(self, alias: ast.alias) -> bool:
         statement = parent(alias)
         module = (statement.module or "") if isinstance(statement, ast.ImportFrom) else alias.name
         is_found = releases.has(module, self._release) and releases.is_importable(module, self._release)
-        return self.protect(alias, "ImportError", *["ModuleNotFoundError"] * (not is_found))
+        errors = ["ImportError", *["ModuleNotFoundError"] * (not is_found)]
+        return self.protect_name(full_name(alias), alias, *errors)
 
     def skip(self, node: ast.AST) -> bool:
         """Whether a test of JAX's version or of a name keeps the node from running."""

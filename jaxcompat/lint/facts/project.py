@@ -21,7 +21,15 @@ from jaxcompat.lint.sources.source import Unreadable
 
 JAX_PACKAGES = ("jax", "jaxlib")
 # Never read as the project's own, even when their source is at hand.
-_OUTSIDE = {*JAX_PACKAGES, "numpy", "jaxcompat", "copy", "pickle", *getattr(sys, "stdlib_module_names", ())}
+_OUTSIDE = {
+    *JAX_PACKAGES,
+    "numpy",
+    "jaxcompat",
+    "copy",
+    "pickle",
+    "scipy",
+    *getattr(sys, "stdlib_module_names", ()),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +64,7 @@ class Project:
     def origins(self, node: ast.AST) -> list[Origin]:
         """Where an expression or a binding leads, through imports and plain aliases."""
         if node not in self._origins:
-            self._origins[node] = []  # aliases may form a circle
+            self._origins[node] = []  # aliases may form a cycle
             self._origins[node] = list(dict.fromkeys(self._trace_back(node)))
         return self._origins[node]
 
@@ -237,14 +245,14 @@ def _star_gives(module: str, name: str) -> bool:
     return entry is not None and not (entry.removed and hasattr(builtins, name))
 
 
-def top_package(path: str) -> Path:
-    """The outermost package that holds a module, or its folder if it is in none."""
-    folder = Path(path).parent
+def top_package(path: str) -> str:
+    """The outermost package that holds a folder, or the folder itself if it is in none."""
+    folder = Path(path)
     while folder.parent != folder and all(
         os.path.isfile(each / "__init__.py") for each in (folder, folder.parent)
     ):
         folder = folder.parent
-    return folder
+    return str(folder)
 
 
 def _top_folder(path: str) -> str:

@@ -1,16 +1,18 @@
-"""Each place where a module names something of JAX: imports, attributes, keywords, options and probes."""
+"""Each place where a module names something of JAX, or something that a library under it has removed."""
 
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxcompat.lint.facts import patches, syntax
+from jaxcompat.lint.facts import literals, patches, releases, syntax
 from jaxcompat.lint.facts.project import Project, full_name, is_jax
 from jaxcompat.lint.facts.syntax import Module, parent
 
 _OPTION_METHODS = (".config.update", ".config.read", ".config._read")
+_LIBRARY_FUNCTIONS = frozenset(name.partition("(")[0] for name in releases.LIBRARY_NAMES if "(" in name)
 
 
 class Import(NamedTuple):
@@ -47,10 +49,12 @@ class Option(NamedTuple):
 
 
 class Probe(NamedTuple):
-    """A call of `hasattr` or `getattr` with a literal name."""
+    """A call of `hasattr` or `getattr` with a literal name, or with each name of a literal list."""
 
     call: ast.Call
     attribute: str
+    # The literal that gives the name.
+    literal: ast.expr
 
     @property
     def raises(self) -> bool:
@@ -60,16 +64,18 @@ class Probe(NamedTuple):
 class References:
     def __init__(self, project: Project, module: Module) -> None:
         self.module = module
-        self.imports = [Import(alias, name) for alias in module.imports if is_jax(name := full_name(alias))]
+        self.imports = [
+            Import(alias, name) for alias in module.imports if _is_tracked(name := full_name(alias))
+        ]
         names: dict[ast.expr, list[str]] = {}
         self.keywords: list[Keyword] = []
         self.options: list[Option] = []
         for node, name in project.outside_names(module):
-            if is_jax(name):
+            if _is_tracked(name):
                 names.setdefault(node, []).append(name)
                 self._note_call(project, node, name)
         for method in module.attributes.get("clip", ()):
-            # Of the arrays, only JAX's took the function's keywords in its method.
+            # NumPy's method never took these keywords, so the array must be JAX's.
             if (call := syntax.call_of(method)) and not call.args and not project.origins(method):
                 bounds = [each for each in call.keywords if each.arg in ("a_min", "a_max")]
                 self.keywords += [
@@ -78,17 +84,17 @@ class References:
         self.patched = patches.patched_names(project, module)
         self.chains = [Chain(_nodes(node), found) for node, found in names.items()]
         self.probes = [
-            Probe(call, attribute)
+            Probe(call, attribute, literal)
             for function in ("hasattr", "getattr")
             for read in module.reads.get(function, ())
             if (call := syntax.call_of(read)) and len(call.args) > 1
-            if (attribute := syntax.text_of(call.args[1]))
+            for attribute, literal in literals.strings(project, call.args[1])
         ]
         importers = [*module.reads.get("import_module", ()), *module.attributes.get("import_module", ())]
         self.import_calls = [
             call
             for call in map(syntax.call_of, importers)
-            if call and call.args and is_jax(syntax.text_of(call.args[0]) or "")
+            if call and call.args and _is_tracked(syntax.text_of(call.args[0]) or "")
         ]
 
     def _note_call(self, project: Project, node: ast.expr, name: str) -> None:
@@ -104,3 +110,10 @@ class References:
 
 def _nodes(node: ast.expr) -> list[ast.expr]:
     return [*_nodes(node.value), node] if isinstance(node, ast.Attribute) else [node]
+
+
+@functools.cache
+def _is_tracked(name: str) -> bool:
+    if name.partition(".")[0] in releases.LIBRARIES:
+        return name in _LIBRARY_FUNCTIONS or any(releases.entries(name))
+    return is_jax(name)

@@ -1,4 +1,4 @@
-"""What a dotted name comes to in one release of JAX."""
+"""What the history says of a dotted name: whether a release of JAX has it, and the record of its change."""
 
 from __future__ import annotations
 
@@ -6,12 +6,25 @@ import datetime
 import functools
 import importlib.util
 from pathlib import Path
+from typing import Union
 
-from jaxcompat._history import catalogue, outside_source, versions
+from jaxcompat._history import catalogue, changes, outside_source, versions
 from jaxcompat._history.catalogue import Entry
+from jaxcompat._history.records import Behaviour, Move, Removal, Rename, Rewrite
 from jaxcompat._history.versions import Version
 
 _STILL_CURRENT = datetime.timedelta(days=365)
+NameRecord = Union[Move, Removal, Rename]
+_RECORDS = {
+    name: each for each in changes.RECORDS if isinstance(each, (Move, Removal, Rename)) for name in each.names
+}
+# What Python, NumPy and SciPy have removed. The catalogue does not list these.
+LIBRARY_NAMES = frozenset(
+    name
+    for name, each in _RECORDS.items()
+    if not name.startswith("jax") and not getattr(each, "is_back", False)
+)
+LIBRARIES = frozenset(name.partition(".")[0] for name in LIBRARY_NAMES)
 
 
 def installed() -> Version | None:
@@ -21,7 +34,7 @@ def installed() -> Version | None:
 
 
 def to_check_against(at_hand: Version | None) -> Version:
-    """The installed JAX. If that is over a year old, it is the one being left, so the newest known."""
+    """The installed JAX. If that is over a year old, the user is moving off it, so the newest known."""
     if at_hand not in versions.RELEASES or at_hand is None:
         return versions.NEWEST
     released, newest = (
@@ -34,13 +47,46 @@ def to_check_against(at_hand: Version | None) -> Version:
 def entries(dotted: str) -> tuple[Entry | None, ...]:
     """The catalogue's entry for each part of a name. A part may be listed under its owner's later name."""
     owner, _, last = dotted.rpartition(".")
+    if not dotted.startswith("jax"):
+        return (*(entries(owner) if owner else ()), _library_entry(dotted, "value"))
     if not owner:
         return (catalogue.lookup(dotted),)
     above = entries(owner)
     owners = [owner]
     if (entry := above[-1]) is not None:
         owners += [*catalogue.lineage(entry.name), *filter(None, [entry.moved_to])]
+        owners += outside_source.OTHER_NAMES.get(owners[-1], ())
     return (*above, next(filter(None, (catalogue.lookup(f"{each}.{last}") for each in owners)), None))
+
+
+def _library_entry(name: str, kind: str) -> Entry | None:
+    """No JAX that the linter checks against runs with a library that still has it."""
+    never = ((versions.OLDEST, versions.OLDEST),)
+    return Entry(name, kind, never, moved_to=changes.RENAMES.get(name)) if name in LIBRARY_NAMES else None
+
+
+@functools.cache
+def _records_by_identity() -> dict[str, NameRecord]:
+    listed = ((catalogue.listed(name), record) for name, record in _RECORDS.items())
+    return {_identity(entry): record for entry, record in listed if entry and entry.removed}
+
+
+def _identity(entry: Entry) -> str:
+    """A name that is the same for all the names which one thing has had."""
+    return entry.moved_to or catalogue.lineage(entry.name)[-1]
+
+
+def record(entry: Entry) -> NameRecord | None:
+    """A record holds for every other name that the same thing had."""
+    if entry.name in _RECORDS or (listed := catalogue.listed(entry.name)) is None:
+        return _RECORDS.get(entry.name)
+    found = _records_by_identity().get(_identity(listed))
+    return found if isinstance(found, Move) or listed.moved_to is None else None
+
+
+def rewrites(change: NameRecord | Behaviour | None, form: str | None = None) -> list[Rewrite]:
+    found = change.rewrite if change else ()
+    return [each for each in ([found] if isinstance(found, Rewrite) else found) if form in (None, each.form)]
 
 
 def has(dotted: str, release: Version) -> bool:
@@ -64,7 +110,7 @@ def is_older_than_history(dotted: str) -> bool:
     *_, owner, entry = None, *entries(dotted)
     if entry is not None or owner is None or not owner.is_module or not is_public(dotted):
         return False
-    # Experiments are written in place, and the catalogue leaves out what they merely import.
+    # The catalogue leaves out what an experimental module merely imports, so a name may be missing from it.
     is_complete = not owner.name.startswith(("jax.experimental.", "jax.lib"))
     return is_complete and owner.added == versions.OLDEST and owner.removed is None
 
@@ -72,10 +118,14 @@ def is_older_than_history(dotted: str) -> bool:
 @functools.cache
 def keywords(function: str) -> dict[str, Entry]:
     """The keywords of a function that came or went, under its old name and under today's."""
+    if not function.startswith("jax"):
+        names = (name for name in LIBRARY_NAMES if name.startswith(f"{function}("))
+        found = filter(None, (_library_entry(name, "keyword") for name in names))
+        return {each.name[len(function) + 1 : -len("=)")]: each for each in found}
     entry = entries(function)[-1]
     if entry is None:
         return {}
     if entry.removed is None:
         return catalogue.keywords(entry.name)
-    # The old name took its keywords with it, so only today's function can refuse one.
+    # The fix will call today's function, so that one's keywords are those that matter.
     return catalogue.keywords(entry.moved_to) if entry.moved_to else {}

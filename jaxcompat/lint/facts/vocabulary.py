@@ -104,6 +104,11 @@ NUMPY_ONLY_MEMBERS = _words(
     "strides flags ctypes base tofile tostring dump dumps byteswap newbyteorder getfield __array_interface__"
 )
 ADDING_METHODS = _words("append appendleft add insert extend update setdefault")
+# These hash the items of their argument.
+SET_METHODS = _words(
+    "update union intersection difference symmetric_difference issubset issuperset isdisjoint"
+    " intersection_update difference_update"
+)
 CONTAINER_METHODS = ADDING_METHODS | _words(
     "items keys values get pop popleft popitem remove discard clear reverse union index count"
 )

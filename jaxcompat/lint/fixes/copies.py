@@ -5,14 +5,22 @@ from __future__ import annotations
 import ast
 import re
 
-from jaxcompat._history.rewrites import Rewrite
+from jaxcompat._history.records import Rewrite
 from jaxcompat.lint.facts import syntax
-from jaxcompat.lint.facts.sites import How, Site
 from jaxcompat.lint.findings import Fix
+from jaxcompat.lint.fixes import templates
+from jaxcompat.lint.fixes.conversions import Conversion, Shape
 from jaxcompat.lint.fixes.draft import Context, Draft
-from jaxcompat.lint.rules.subjects import Conversion, Shape
+from jaxcompat.lint.inference.sites import How, Site
 
 _OPENING = re.compile(r"\.\s*\w+\s*\(")
+_TREE_HELPER = """
+def {name}(tree):
+    def convert(leaf):
+        return {function}(leaf) if isinstance(leaf, {kind}) else leaf
+
+    return jax.tree_util.tree_map(convert, tree)
+"""
 
 
 def convert(conversion: Conversion, context: Context) -> Fix | None:
@@ -26,10 +34,9 @@ def convert(conversion: Conversion, context: Context) -> Fix | None:
         draft.replace(site.node, draft.name(function))
     elif shape is Shape.TREE:
         kind = "numpy.ndarray" if site.how is How.VIEW else "jax.Array"
-        mapping = (
-            f"jax.tree_util.tree_map(lambda leaf: {function}(leaf) if isinstance(leaf, {kind}) else leaf, "
-        )
-        draft.wrap(call, draft.fill(Rewrite(mapping)), ")")
+        name = "_writable_leaves" if function == "numpy.array" else "_numpy_leaves"
+        helper = _TREE_HELPER.format(name=name, function=function, kind=kind)
+        templates.substitute(draft, call, Rewrite(f"{name}({{call}})", helper=helper), {"call": [call]})
     elif isinstance(call.func, ast.Attribute) and site.is_method:
         _method_to_function(draft, call, call.func, draft.name(function))
     elif _takes_the_same_arguments(site):

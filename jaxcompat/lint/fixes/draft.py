@@ -1,4 +1,4 @@
-"""A fix in the making: its edits, the imports that they need, and whether it is still safe."""
+"""A fix that is being built: its edits, the imports and helpers that they need, and whether it is safe."""
 
 from __future__ import annotations
 
@@ -6,37 +6,36 @@ import ast
 import re
 from typing import NamedTuple
 
-from jaxcompat._history import rewrites
-from jaxcompat._history.rewrites import Rewrite
 from jaxcompat._history.versions import Version
 from jaxcompat.lint.facts import releases, syntax
 from jaxcompat.lint.facts.project import Project, is_jax
 from jaxcompat.lint.findings import Edit, Fix
-from jaxcompat.lint.fixes import spelling
+from jaxcompat.lint.fixes import precedence, spelling
 from jaxcompat.lint.sources.source import Placed, Span, parse
 
-_DOTTED = re.compile(r"\b(?:jax|numpy|typing)(?:\.\w+)+")
 _TIGHT = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.Constant)
-_FIRST_WITH_ONE_ARRAY_CLASS = (0, 4, 1)
+_FIRST_WITH_JAX_ARRAY = (0, 4, 1)
 
 
 class Context(NamedTuple):
     project: Project
-    # The fixed code must run on both of these.
+    # The fixed code must run on both of these: the JAX that is checked against, and the oldest supported.
     release: Version
     target: Version
-    # A target that the user named is never given up. One from a requirement is, by an unsafe fix.
+    # An unsafe fix may need more than a requirement's lower bound, but never more than --target-version.
     is_target_firm: bool
-    # The names of JAX that some checked module replaces. Under a new name, the patch would miss.
+    # The names of JAX that some checked module patches. Under a new name, the patch would have no effect.
     patched: frozenset[str]
 
 
 class Draft:
     def __init__(self, context: Context, place: Placed, is_safe: bool = True) -> None:
         self.context, self.is_safe = context, is_safe
-        self._place, self.source = place, syntax.module_of(place).source
+        self.place, self.source = place, syntax.module_of(place).source
         self._edits: list[Edit] = []
         self._imports: dict[str, int] = {}
+        self._definitions: dict[str, int] = {}
+        self._private_names: dict[str, None] = {}
         self._is_possible = True
 
     def give_up(self) -> None:
@@ -51,30 +50,26 @@ class Draft:
     def rely_on(self, dotted: str) -> None:
         if is_jax(dotted):
             self._is_possible &= releases.has(dotted, self.context.release)
-            self.is_safe &= releases.is_public(dotted)
             self.need(releases.has(dotted, self.context.target))
+            if not releases.is_public(dotted):
+                self.is_safe, self._private_names[dotted] = False, None
 
-    def name(self, dotted: str, is_module: bool = False) -> str:
-        """How to write a dotted name here. An import is added if one is needed."""
-        if dotted == rewrites.ARRAY_CLASS[0] and self.context.target < _FIRST_WITH_ONE_ARRAY_CLASS:
-            dotted = rewrites.ARRAY_CLASS[1]
+    def name(self, dotted: str, is_module: bool = False, place: Placed | None = None) -> str:
+        """How to write a dotted name at a place, by default the fix's own. An import is added if needed."""
+        place = place or self.place
+        if dotted == "jax.Array" and self.context.target < _FIRST_WITH_JAX_ARRAY:
+            dotted = "jax.numpy.ndarray"
         self.rely_on(dotted)
-        text, statement = spelling.spell(
-            self.context.project, self.context.release, dotted, is_module, self._place
-        )
+        text, statement = spelling.spell(self.context.project, self.context.release, dotted, is_module, place)
         if statement:
-            self._imports[statement] = self._place.lineno
+            self._imports[statement] = self.place.lineno
             # JAX may be optional in a module that does not import it at the top.
-            self.is_safe &= not is_jax(dotted) or spelling.imports_jax_at_top(self._place)
+            self.is_safe &= not is_jax(dotted) or spelling.imports_jax_at_top(place)
         return text
 
-    def fill(self, rewrite: Rewrite, *arguments: str, **parts: str) -> str:
-        self.is_safe &= rewrite.is_exact
-        self.need(rewrite.since <= self.context.target)
-        template = _DOTTED.sub(lambda match: self.name(match[0]), rewrite.template)
-        if not parts.get("rest"):
-            template = template.replace(", {rest}", "")
-        return template.format(*arguments, **parts)
+    def define(self, code: str) -> None:
+        """Puts code below the module's imports."""
+        self._definitions[code] = self.place.lineno
 
     def text(self, node: Placed) -> str:
         start, end = self.source.span(node)
@@ -89,10 +84,19 @@ class Draft:
         is_tight = isinstance(node, _TIGHT) and node.lineno == node.end_lineno
         return self.text(node) if is_tight else f"({self.text(node)})"
 
+    def brackets(self, node: ast.expr, new: str) -> tuple[str, str]:
+        """What must stand around the expression `new`, or one of its form, in the place of `node`."""
+        start, end = self.source.span(node)
+        has_brackets = self.source.text[start - 1 : start] + self.source.text[end : end + 1] == "()"
+        (statement,) = parse(f"({new})").body
+        assert isinstance(statement, ast.Expr)
+        is_needed = precedence.needs_brackets(statement.value, node, syntax.parent(node))
+        return ("(", ")") if is_needed and not has_brackets else ("", "")
+
     def put(self, start: int, end: int, text: str) -> None:
         if self.source.text[start:end].count("#") > text.count("#"):
             self.give_up()  # a comment would be lost
-        # As in `in(a).copy()`.
+        # Keep two words apart, as when `in(a).copy()` loses its bracket.
         touches = start and re.fullmatch(r"\w\w", self.source.text[start - 1] + text[:1])
         self._edits.append(Edit(Span(start, end), f" {text}" if touches else text))
 
@@ -105,18 +109,25 @@ class Draft:
         self._edits.append(Edit(Span(end, end), closing))
 
     def finish(self, after: tuple[Fix, ...] = ()) -> Fix | None:
-        if not self._is_possible or not self._edits or not self._fits_its_string():
+        if not self._is_possible or not (self._edits or self._definitions) or not self._fits_its_string():
             return None
-        return Fix(tuple(sorted(self._edits)), self.is_safe, tuple(self._imports.items()), after)
+        return Fix(
+            tuple(sorted(self._edits, key=lambda edit: edit.span)),
+            self.is_safe,
+            tuple(self._imports.items()),
+            tuple(self._definitions.items()),
+            after,
+            tuple(self._private_names),
+        )
 
     def _fits_its_string(self) -> bool:
-        """Inside an f-string, some characters end the field, and old Pythons misplace nodes."""
-        if not any(isinstance(holder, ast.JoinedStr) for _, holder in syntax.ancestry(self._place)):
+        """Inside an f-string, a quote can end the string, and Python before 3.12 can misplace nodes."""
+        if not any(isinstance(holder, ast.JoinedStr) for _, holder in syntax.ancestry(self.place)):
             return True
         for (start, end), text in self._edits:
             if set("'\"") & set(text) - set(self.source.text[start:end]) or "\n" in text:
                 return False
         try:
-            return ast.unparse(parse(f"_({self.text(self._place)})")) == f"_({ast.unparse(self._place)})"
+            return ast.unparse(parse(f"_({self.text(self.place)})")) == f"_({ast.unparse(self.place)})"
         except (SyntaxError, ValueError, IndexError):
             return False

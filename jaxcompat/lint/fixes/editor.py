@@ -4,38 +4,63 @@ from __future__ import annotations
 
 import ast
 import bisect
+import math
 from collections.abc import Iterable
 
 from jaxcompat.lint.facts.syntax import Module
 from jaxcompat.lint.findings import Edit, Fix
+from jaxcompat.lint.fixes import style
 from jaxcompat.lint.sources.source import Source, Span
 
 
-def apply(module: Module, fixes: Iterable[Fix]) -> Source:
-    """Makes those fixes that do not touch an earlier one. The others are for another pass."""
+def apply(module: Module, fixes: Iterable[Fix]) -> tuple[Source, list[Fix]]:
+    """The new source, and the fixes that were made. One that touches an earlier one waits for another pass."""
     source = module.source
     edits: list[Edit] = []
-    made: set[Fix] = set()
-    # An unsafe fix of an import statement includes the safe one.
+    made: dict[Fix, None] = {}
+    # An unsafe fix of an import statement includes the safe one, so it goes first.
     for fix in sorted(dict.fromkeys(fixes), key=lambda fix: (bool(fix.after), fix.is_safe)):
-        if made.issuperset(fix.after) and not any(_touches(edit, edits) for edit in fix.edits):
-            made.add(fix)
+        if made.keys() >= set(fix.after) and not any(_touches(edit, edits) for edit in fix.edits):
+            made[fix] = None
             for edit in fix.edits:
                 bisect.insort(edits, edit)
-    if not edits:
-        return source
+    if not made:
+        return source, []
     lines = edited_lines(source, edits)
-    first_uses = dict(sorted((pair for fix in made for pair in fix.imports), reverse=True))
-    for text, needed_at in sorted(first_uses.items()):
-        neighbour, is_after = _import_place(module, needed_at)
-        line = (neighbour.end_lineno or 0) if is_after else _first_line(neighbour)
-        # A notebook's cell may be indented as a whole.
-        margin = source.lines[neighbour.lineno - 1].removesuffix(
-            source.lines[neighbour.lineno - 1].lstrip(" \t")
-        )
-        added = margin + text + source.newline(line)
-        lines[line - 1] = lines[line - 1] + added if is_after else added + lines[line - 1]
-    return source.with_lines(lines)
+    added: dict[tuple[ast.stmt, bool], tuple[list[str], list[str]]] = {}
+    for text, line in sorted(_first_uses(pair for fix in made for pair in fix.imports)):
+        added.setdefault(_import_place(module, line), ([], []))[0].append(text)
+    for text, line in _first_uses(pair for fix in made for pair in fix.definitions):
+        added.setdefault(_import_place(module, line), ([], []))[1].append(text)
+    for (neighbour, is_after), (imports, definitions) in added.items():
+        _insert(source, lines, neighbour, is_after, imports, definitions)
+    return source.with_lines(lines), list(made)
+
+
+def _first_uses(needs: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
+    first: dict[str, int] = {}
+    for text, line in sorted(needs, key=lambda need: need[1]):
+        first.setdefault(text, line)
+    return list(first.items())
+
+
+def _insert(
+    source: Source, lines: list[str], anchor: ast.stmt, is_after: bool, imports: list[str], blocks: list[str]
+) -> None:
+    """Adds imports and then blocks of code to `lines`, beside a top-level statement."""
+    number = (anchor.end_lineno or 0) if is_after else _first_line(anchor)
+    new, gap = list(imports), 0
+    for block in blocks:
+        previous, gap = gap, 2 if "\n" in block else 1
+        new += [""] * max(previous, gap) + block.split("\n")
+    following = source.lines[number:] if is_after else source.lines[number - 1 :]
+    blank = next((count for count, line in enumerate(following) if line.strip()), gap)
+    new += [""] * (gap - blank)
+    # A notebook's cell may be indented as a whole.
+    margin, newline = style.margin(source.lines[anchor.lineno - 1]), source.newline(number)
+    text, old = "".join((line and margin + line) + newline for line in new), lines[number - 1]
+    is_unfinished = is_after and old and not old.endswith(("\n", "\r"))
+    lines[number - 1] = old + newline * bool(is_unfinished) + text if is_after else text + old
 
 
 def _touches(edit: Edit, edits: list[Edit]) -> bool:
@@ -48,7 +73,7 @@ def _touches(edit: Edit, edits: list[Edit]) -> bool:
 
 
 def edited_lines(source: Source, edits: list[Edit]) -> list[str]:
-    """An entry for each old line, so that a notebook can tell its cells apart. `edits` is sorted."""
+    """What becomes of each old line. Notebook cells and traces are tracked by line. `edits` is sorted."""
     lines, position = [""] * len(source.lines), 0
     for (start, end), text in [*edits, Edit(Span(len(source.text), 0), "")]:
         while position < start:
@@ -66,11 +91,11 @@ def _import_place(module: Module, needed_at: int) -> tuple[ast.stmt, bool]:
     body = module.tree.body
     has_docstring = ast.get_docstring(module.tree, clean=False) is not None
     place = body[min(has_docstring, len(body) - 1)], False
-    for statement, following in zip(body, body[1:]):
+    for statement, following in zip(body, [*map(_first_line, body[1:]), math.inf]):
         end = statement.end_lineno or statement.lineno
         if end >= needed_at:
             break
-        if isinstance(statement, (ast.Import, ast.ImportFrom)) and end < _first_line(following):
+        if isinstance(statement, (ast.Import, ast.ImportFrom)) and end < following:
             place = statement, True
     return place
 

@@ -1,34 +1,34 @@
-"""Fixes for a removed name or member where it is used."""
+"""The fix for a removed name or member where it is used."""
 
 from __future__ import annotations
 
 import ast
 import re
 
-from jaxcompat._history import catalogue, rewrites
+from jaxcompat._history import catalogue
 from jaxcompat._history.catalogue import Entry
-from jaxcompat._history.rewrites import Rewrite
-from jaxcompat.lint.facts import memo, releases, syntax
-from jaxcompat.lint.facts.evaluator import Evaluator
-from jaxcompat.lint.facts.values import JAX
+from jaxcompat._history.records import Rename, Rewrite
+from jaxcompat.lint.facts import releases, syntax
 from jaxcompat.lint.findings import Fix
+from jaxcompat.lint.fixes import classes, rewriting, templates
 from jaxcompat.lint.fixes.draft import Context, Draft
-from jaxcompat.lint.rules.subjects import DeadProbe, RemovedMember, RemovedName
-
-_INDEX_HELPERS = {"jax.ops.index", "jax.numpy.index_exp", "jax.numpy.s_", "numpy.index_exp", "numpy.s_"}
+from jaxcompat.lint.inference.evaluator import Evaluator
 
 
-def new_name(entry: Entry, context: Context) -> str | None:
-    """The best name that the same thing has today: a public one, and one that the oldest JAX has too."""
+def new_name(entry: Entry, context: Context, is_imported: bool = False) -> str | None:
+    """The best name that the same thing has today: a public one, and one that the target has too."""
     if entry.exists_in(context.release):
         return entry.name
-    later = catalogue.lineage(entry.name)[1:] if entry.moved_to else []
-    names = [*rewrites.PREFERRED.get(entry.name, ()), *filter(None, [entry.moved_to]), *later]
+    names = [entry.moved_to, *catalogue.lineage(entry.name)[1:]] if entry.moved_to else []
+    # JAX recommends `jax.tree.map`, but an import of it would need `as tree_map`.
+    if names and not is_imported and names[0].startswith("jax.tree_util.tree_"):
+        names.insert(0, names[0].replace("tree_util.tree_", "tree."))
     # The catalogue lists every public name, so only a private one can be right without being in it.
     working = [
         name
         for name in names
         if releases.has(name, context.release) and not releases.is_older_than_history(name)
+        if not name.startswith("jax.tree.") or catalogue.lookup(name)
     ]
     return min(
         working,
@@ -38,105 +38,91 @@ def new_name(entry: Entry, context: Context) -> str | None:
 
 
 def is_exact(entry: Entry, context: Context) -> bool:
-    return entry.name.rpartition(".")[2] not in rewrites.INEXACT and entry.name not in context.patched
+    """Whether the new name can stand wherever the old one stood."""
+    record = releases.record(entry)
+    is_same = not isinstance(record, Rename) or (record.is_exact and not record.rewrite)
+    return is_same and entry.name not in context.patched
 
 
-def respell(subject: RemovedName | RemovedMember, context: Context, evaluator: Evaluator) -> Fix | None:
-    node, entry, is_sure = subject
-    if isinstance(subject, RemovedName) and not is_sure:
-        return None  # the variable stands for NumPy too, or for another module
+def respell(
+    node: ast.expr, entry: Entry, context: Context, evaluator: Evaluator, is_safe: bool = True
+) -> Fix | None:
+    """`node` is an attribute, an imported variable, or a call of `getattr`."""
     if isinstance(getattr(node, "ctx", None), ast.Del):
         return None
-    call, holder = syntax.call_of(node), syntax.parent(node)
-    owner = node.value if isinstance(node, ast.Attribute) else node
-    draft = Draft(context, call or node, is_sure and entry.name not in context.patched)
-    if call and entry.name in rewrites.CALLS:
-        _rewrite_call(draft, call, entry, owner, evaluator)
-    elif entry.name in rewrites.VALUES:
-        draft.replace(node, draft.fill(rewrites.VALUES[entry.name], x=draft.operand(owner)))
-    elif entry.name == "jax.config.FLAGS" and isinstance(holder, ast.Attribute):
-        _rewrite_flag(draft, holder)
-    elif today := new_name(entry, context):
-        is_opaque = entry.is_module or today.startswith("jaxlib.")
-        if isinstance(holder, ast.Attribute) and is_opaque and not releases.is_public(today):
-            return None  # the linter could no longer tell that the member is missing
-        draft.is_safe &= (
-            is_exact(entry, context) and not entry.is_module
-        )  # a module seldom keeps all its members
-        draft.replace(node, draft.name(today, entry.is_module))
-    return draft.finish()
-
-
-def _rewrite_call(draft: Draft, call: ast.Call, entry: Entry, owner: ast.expr, evaluator: Evaluator) -> None:
-    rewrite, keywords = _choose_form(entry.name, call)
-    parameters = rewrites.PARAMETERS.get(entry.name, ())
-    count = max((int(digit) + 1 for digit in re.findall(r"{(\d)}", rewrite.template)), default=0)
-    nodes: list[ast.expr] = call.args[:count]
-    texts = list(map(draft.argument, nodes))
-    for parameter in parameters[len(nodes) : count]:
-        name, _, default = parameter.partition("=")
-        if name in keywords:
-            nodes.append(keywords.pop(name).value)
-            texts.append(draft.argument(nodes[-1]))
-        elif default:
-            texts.append(default)
-    extra = list(map(draft.argument, call.args[count:]))
-    if len(texts) < count or any(isinstance(node, ast.Starred) for node in nodes):
-        return
-    if ".at[" in rewrite.template:
-        texts[:2] = _indexed_array(draft, nodes[0], evaluator), _index(draft, nodes[1])
-        extra = [f"{name}={text}" for name, text in zip(("indices_are_sorted", "unique_indices"), extra)]
-    elif re.search(r"^\{\d}$|\*\{0}|\{0}\(", rewrite.template):
-        texts = list(map(draft.operand, nodes))
-    rest = ", ".join([*extra, *(draft.text(each) for each in call.keywords if each.arg in keywords)])
-    if rest and "{rest}" not in rewrite.template:
-        return  # those arguments would be lost
-    array = draft.operand(owner) if rewrite.template.startswith("{x}") else draft.argument(owner)
-    draft.replace(call, draft.fill(rewrite, *texts, x=array, rest=rest))
-
-
-def _choose_form(name: str, call: ast.Call) -> tuple[Rewrite, dict[str | None, ast.keyword]]:
-    """The rewrite for a call, and the keywords that it has not yet accounted for."""
-    forms = {**rewrites.VARIANTS.get(name, {}), (): rewrites.CALLS[name]}
-    written = {text for each in call.keywords for text in (each.arg, ast.unparse(each))}
-    chosen = next(filter(written.issuperset, forms))
-    return forms[chosen], {each.arg: each for each in call.keywords if ast.unparse(each) not in chosen}
-
-
-def _indexed_array(draft: Draft, node: ast.expr, evaluator: Evaluator) -> str:
-    """The old functions took NumPy arrays too."""
-    evaluator.memo.new_topic(memo.GLANCE)
-    if evaluator.value(node) == JAX:
-        return draft.operand(node)
-    return f"{draft.name('jax.numpy.asarray')}({draft.argument(node)})"
-
-
-def _index(draft: Draft, node: ast.expr) -> str:
-    if isinstance(node, ast.Subscript) and _INDEX_HELPERS.intersection(
-        draft.context.project.dotted_names(node.value)
+    record = releases.record(entry)
+    is_safe &= entry.name not in context.patched
+    if subclass := getattr(record, "subclass", None):
+        fix = classes.rename(node, subclass, context)
+    elif record and record.rewrite:
+        fix = _rewrite(node, entry, record, context, evaluator, is_safe)
+    else:
+        fix = _rename(node, entry, context, is_safe)
+    if (
+        (fix is None or fix.private_names)
+        and not entry.is_module
+        and classes.only_names_a_type(node, context)
     ):
-        return draft.text(node.slice)
-    return draft.argument(node)
+        return _as_any(node, context) or fix
+    return fix
 
 
-def _rewrite_flag(draft: Draft, flag: ast.Attribute) -> None:
-    """`FLAGS.name`, read or assigned."""
-    holder, option = syntax.parent(flag), catalogue.option(flag.attr)
-    if option is None or not option.exists_in(draft.context.release):
-        return
-    if isinstance(holder, ast.Assign) and holder.targets == [flag]:
-        draft.replace(
-            holder, f'{draft.name("jax.config.update")}("{flag.attr}", {draft.operand(holder.value)})'
-        )
-    elif isinstance(flag.ctx, ast.Load):
-        draft.replace(flag, draft.fill(Rewrite("jax.config.values[{0}]", False), repr(flag.attr)))
-
-
-def revive_probe(subject: DeadProbe, context: Context) -> Fix | None:
-    call, entry = subject
-    draft = Draft(context, call, is_safe=False)
-    if entry.name.startswith("jax.Array."):
-        draft.replace(call, f"isinstance({draft.argument(call.args[0])}, {draft.name('jax.Array')})")
-    elif entry.name in rewrites.CALLS or releases.is_public(new_name(entry, context) or "._"):
-        draft.replace(call, "True")
+def _rename(node: ast.expr, entry: Entry, context: Context, is_safe: bool) -> Fix | None:
+    if (today := new_name(entry, context)) is None:
+        return None
+    is_opaque = (entry.is_module or today.startswith("jaxlib.")) and not releases.is_public(today)
+    if is_opaque and isinstance(syntax.parent(node), ast.Attribute):
+        return None  # the linter could no longer tell that the member is missing
+    # A module seldom keeps all its members.
+    draft = Draft(context, node, is_safe and is_exact(entry, context) and not entry.is_module)
+    draft.replace(node, draft.name(today, entry.is_module))
     return draft.finish()
+
+
+def _as_any(node: ast.expr, context: Context) -> Fix | None:
+    draft, holder = Draft(context, node, is_safe=False), syntax.parent(node)
+    whole = holder if isinstance(holder, ast.Subscript) and holder.value is node else node
+    draft.replace(whole, draft.name("typing.Any"))
+    return None if isinstance(holder, (ast.Attribute, ast.Call)) else draft.finish()
+
+
+def _rewrite(
+    node: ast.expr,
+    entry: Entry,
+    record: releases.NameRecord,
+    context: Context,
+    evaluator: Evaluator,
+    is_safe: bool,
+) -> Fix | None:
+    def apply(found: rewriting.Match | None, rewrites: list[Rewrite]) -> Fix | None:
+        return found and rewriting.apply(found, rewrites, context, evaluator, is_safe)
+
+    calls, call = releases.rewrites(record, "call"), syntax.call_of(node)
+    if call and (fix := apply(rewriting.match(call, record.parameters), calls)):
+        return fix
+    if assignments := releases.rewrites(record, "assignment"):
+        return apply(rewriting.match_assignment(node, record.parameters), assignments)
+    for rewrite in releases.rewrites(record, "name"):
+        whole = _with_members(node, rewrite.members)
+        is_read = not isinstance(getattr(whole, "ctx", None), ast.Store)
+        if whole and is_read and (fix := apply(rewriting.match(whole, ""), [rewrite])):
+            return fix
+    # A method cannot be passed around as a helper, and neither can a rewrite that needs to see the call.
+    is_method = any("x" in templates.HOLE.findall(each.template) for each in calls) and not re.search(
+        r"\bx\b", record.parameters
+    )
+    if not calls or calls[-1].when or is_method or isinstance(getattr(node, "ctx", None), ast.Store):
+        return None
+    if call and not rewriting.fits(call, record.parameters, calls[-1]):
+        return None
+    helper = rewriting.as_function(entry.name.rpartition(".")[2], record.parameters, calls[-1])
+    return apply(rewriting.match(node, ""), [helper])
+
+
+def _with_members(node: ast.expr, members: str) -> ast.expr | None:
+    for member in filter(None, members.split(".")):
+        holder = syntax.parent(node)
+        if not isinstance(holder, ast.Attribute) or holder.attr != member:
+            return None
+        node = holder
+    return node

@@ -5,21 +5,33 @@ from __future__ import annotations
 import ast
 import itertools
 
-from jaxcompat._history import rewrites
 from jaxcompat._history.versions import Version
 from jaxcompat.lint.facts import conditions, releases, syntax, vocabulary
 from jaxcompat.lint.facts.project import Project, full_name, is_jax
 from jaxcompat.lint.sources.source import Placed
 
 _USUAL_NAMES = {"numpy": ("np", "numpy", "onp"), "jax.numpy": ("jnp",)}
+# The modules that `import jax` alone makes usable, on every JAX that has them.
+_IMPORTED_WITH_JAX = frozenset(
+    f"jax.{name}"
+    for name in (
+        *("numpy", "numpy.linalg", "numpy.fft", "lax", "lax.linalg", "nn", "nn.initializers", "random"),
+        *("tree", "tree_util", "core", "sharding", "dtypes", "errors", "profiler", "debug", "stages"),
+        *("ops", "image", "custom_batching", "experimental"),
+        *(f"interpreters.{each}" for each in ("xla", "pxla", "ad", "batching", "partial_eval", "mlir")),
+    )
+)
 
 
 def spell(
     project: Project, release: Version, dotted: str, is_module: bool, place: Placed
 ) -> tuple[str, str | None]:
     """The text for a name, and the import statement that it needs, if any."""
+    package, _, member = dotted.partition(".")
+    if package == "builtins" and syntax.scope_of(place).owner(member.partition(".")[0]) is None:
+        return member, None
     module = dotted if is_module else _module_of(dotted)
-    comes_with_jax = module == "jax" or module in rewrites.IMPORTED_WITH_JAX
+    comes_with_jax = module == "jax" or module in _IMPORTED_WITH_JAX
     is_imported = comes_with_jax or any(
         f"{full_name(alias)}.".startswith(f"{module}.")
         and _holds(alias, place)
@@ -53,6 +65,8 @@ def imports_jax_at_top(place: Placed) -> bool:
 def _module_of(dotted: str) -> str:
     if dotted.startswith("jaxlib."):  # what lies deeper is compiled, and reached by attribute
         return ".".join(dotted.split(".")[:2])
+    if dotted.startswith("numpy."):  # its submodules come with it
+        return "numpy"
     owner = dotted.rpartition(".")[0] or dotted
     entry = releases.entries(owner)[-1] if is_jax(owner) else None
     return _module_of(owner) if entry and not entry.is_module else owner
@@ -73,7 +87,7 @@ def _usable_imports(project: Project, release: Version, place: Placed) -> dict[s
             _holds(each, place) for each in bindings
         )
         origin = origins.pop() if is_ready and len(origins) == 1 else None
-        if isinstance(origin, str) and (not is_jax(origin) or releases.has(origin, release)):
+        if isinstance(origin, str) and releases.has(origin, release):
             found[origin] = name
     return found
 

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxcompat.lint.codes import Confidence
-from jaxcompat.lint.facts import age, values
-from jaxcompat.lint.facts.sites import How, Site, Use
-from jaxcompat.lint.facts.uses import Action
-from jaxcompat.lint.facts.values import Array, Certainty, Kind, Relation
+from jaxcompat.lint.confidence import Confidence
+from jaxcompat.lint.facts import age
 from jaxcompat.lint.findings import Finding, finding_at, locate
-from jaxcompat.lint.rules import conversions
-from jaxcompat.lint.rules.conversions import FAILING, FOR_JAX, WRITING
+from jaxcompat.lint.fixes import conversions, copies
+from jaxcompat.lint.fixes.conversions import FAILING, FOR_JAX, WRITING
+from jaxcompat.lint.inference import values
+from jaxcompat.lint.inference.sites import How, Site, Use
+from jaxcompat.lint.inference.uses import Action
+from jaxcompat.lint.inference.values import Array, Certainty, Kind, Relation
+from jaxcompat.lint.rules.base import File, rule
 
 _POSSIBLE, _LIKELY, _CERTAIN = Confidence
-_CODES = {How.METHOD: "JC101", How.FUNCTION: "JC102", How.PICKLE: "JC103"}
 _CONFIDENCES = {
     Certainty.ONE_BACKEND: _POSSIBLE,
     Certainty.PRESUMED: _LIKELY,
@@ -40,11 +42,78 @@ class _Verdict(NamedTuple):
     use: Use | None
 
 
-def is_written_before(site: Site, written: age.Age) -> bool | None:
-    return written.is_before(age.METHOD_CHANGED if site.how is How.METHOD else age.FUNCTIONS_CHANGED)
+@rule(
+    "JC101",
+    "The result of .copy() on a JAX array is used as a NumPy array",
+    """
+    Before JAX 0.3.5, `x.copy()` gave a read-only NumPy array. Now it gives a JAX array, which cannot be
+    written, sorted in place, indexed with a list or hashed by element. It does not widen to 64 bits, and under
+    `jit` what is computed from it is a tracer. The fix is `np.asarray` where the copy is only read, and
+    `np.array` elsewhere.
+
+    In code from before the change, each copy that may be of a JAX array is reported, unless it is under a
+    transformation or only goes back into JAX. In later code, a copy is reported only where its use raises or
+    silently misbehaves. In code of unknown age, it is also reported where its use shows that NumPy was meant.
+    """,
+    """
+    -labels = set(x.copy())
+    -scores = x.copy()
+    +labels = set(np.asarray(x))
+    +scores = np.array(x)
+     scores[0] = 0
+    """,
+)
+def check_methods(file: File) -> Iterator[Finding]:
+    return _check(file, How.METHOD, age.METHOD_CHANGED)
 
 
-def check(site: Site, is_old: bool | None) -> Finding | None:
+@rule(
+    "JC102",
+    "The result of copy.copy or copy.deepcopy on a JAX array is used as a NumPy array",
+    """
+    Before JAX 0.3.14, these gave a writable NumPy array. Now they give a JAX array, so `.sort()` and `*=`
+    silently stop being in place. For a tree, the fix converts its JAX leaves. That is unsafe, because
+    `tree_map` sorts the keys of dicts.
+    """,
+    """
+    -ranked = copy.deepcopy(x)
+    +ranked = np.array(x)
+     ranked.sort()
+    """,
+)
+def check_functions(file: File) -> Iterator[Finding]:
+    return _check(file, How.FUNCTION, age.FUNCTIONS_CHANGED)
+
+
+@rule(
+    "JC103",
+    "An unpickled JAX array is used as a NumPy array",
+    """
+    Before JAX 0.3.14, a pickled JAX array loaded as a writable NumPy array. Now it loads as a JAX array. The
+    linter assumes that a file holds what the same module pickles.
+    """,
+    """
+    -restored = pickle.loads(pickle.dumps(x))
+    +restored = np.array(pickle.loads(pickle.dumps(x)))
+     restored[0] = 1
+    """,
+)
+def check_pickles(file: File) -> Iterator[Finding]:
+    return _check(file, How.PICKLE, age.FUNCTIONS_CHANGED)
+
+
+def _check(file: File, how: How, changed: tuple[int, ...]) -> Iterator[Finding]:
+    is_old = file.age.is_before(changed)
+    for site in (each for each in file.copies if each.how is how):
+        finding = _judge(file, site, is_old)
+        if finding and finding.confidence >= file.min_confidence:
+            yield finding
+        elif is_old is None and (finding := _judge(file, site, True)):
+            finding.depends_on_age = True
+            yield finding
+
+
+def _judge(file: File, site: Site, is_old: bool | None) -> Finding | None:
     """`is_old` says whether the code was written while this kind of copy gave NumPy, if that is known."""
     verdicts = [_Verdict(rating, use) for use in site.uses if (rating := _rate_failure(site, use))]
     if not verdicts and is_old is not False and _may_mean_numpy(site):
@@ -59,11 +128,13 @@ def check(site: Site, is_old: bool | None) -> Finding | None:
     else:
         evidence = "this code was written when it did" if is_old else "nothing here needs a copy on device"
     message = f"{what} of a JAX array no longer gives NumPy, and {evidence}. {conversions.advice(subject)}"
-    finding = finding_at(site.call, _CODES[site.how], confidence, message, subject)
+    finding = finding_at(
+        site.call, confidence, message, lambda: subject and copies.convert(subject, file.context)
+    )
     finding.use = use and locate(use.node)
     method = site.call.func
     if site.how is How.METHOD and isinstance(method, ast.Attribute) and method.end_lineno != site.call.lineno:
-        # In a chain over several lines, the line of `.copy` itself.
+        # In a chain over several lines, point at `.copy` itself.
         end = locate(method)
         text = site.module.source.lines[(method.end_lineno or 0) - 1].rstrip("\r\n")
         finding.location = finding.location._replace(
@@ -169,7 +240,8 @@ def _by_intent(site: Site, is_old: bool) -> list[_Verdict]:
         is_doubtful |= site.may_be_numpy or not any(
             use.action is not Action.GOES_TO_UNSEEN_CALL for use in telling
         )
-    is_copied_again = any(use.action is Action.COPIES_AGAIN for use in telling)
-    if telling and (is_copied_again or not is_doubtful):
+    # A second copy and a test for NumPy make no sense for a JAX array, wherever else the value goes.
+    is_plain = any(use.action in (Action.COPIES_AGAIN, Action.TESTS_TYPE) for use in telling)
+    if telling and (is_plain or not is_doubtful):
         return [_Verdict(_LIKELY, use) for use in telling]
     return [_Verdict(_POSSIBLE, use) for use in shown]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from jaxcompat.lint.settings import Configuration
 from jaxcompat.lint.sources.notebook import MAX_NOTEBOOK_BYTES, Notebook
-from jaxcompat.lint.sources.source import MAX_BYTES, Source, read_bytes
+from jaxcompat.lint.sources.source import MAX_BYTES, Source, Unreadable, read_bytes
 
 if TYPE_CHECKING:
     from pathspec import RegexPattern
@@ -79,6 +79,15 @@ def discover(
         for file in walk(path, _inherited(absolute), flagged) if os.path.isdir(path) else [path]:
             found.setdefault(os.path.realpath(file), os.path.normpath(file))
     return list(found.values())
+
+
+def check_inside(path: str, given: Iterable[str]) -> None:
+    """Raises Unreadable for a link that leads out of the folders that the user named."""
+    real = Path(os.path.realpath(path))
+    # A link that is named itself may come from a pattern or a hook, so it must stay in its own folder.
+    folders = (each if os.path.isdir(each) else os.path.dirname(each) for each in given)
+    if not any(real.is_relative_to(os.path.realpath(folder)) for folder in folders):
+        raise Unreadable(f"{path}: was not changed, because it links to {real}, outside the given folders")
 
 
 def _read(folder: Path, name: str = ".gitignore") -> _IgnoreFile:

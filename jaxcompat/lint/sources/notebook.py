@@ -90,7 +90,7 @@ class Notebook(Source):
     def texts_by_title(self) -> dict[str, str]:
         return {f"{self.path}:cell {cell.number}": cell.text + "\n" for cell in self._cells}
 
-    def with_lines(self, lines: list[str]) -> Source:
+    def _joined(self, lines: list[str]) -> Source:
         """Rewrites only the JSON strings that change."""
         raw = self._json
         cells = next(start for key, start, _ in _members(raw, raw.index("{")) if key == "cells")

@@ -62,7 +62,7 @@ def split_lines(text: str) -> list[str]:
 
 def parse(code: str) -> ast.Module:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # such as invalid escapes, which are not our subject
+        warnings.simplefilter("ignore")  # such as invalid escapes, which are for other linters to report
         return ast.parse(code)
 
 
@@ -85,6 +85,9 @@ def too_deep(path: str) -> Unreadable:
 
 class Source:
     """`text` is what the user wrote. `code` is what is parsed: the same lines, each ending in LF."""
+
+    # For an edited source: the source that it came from, and what became of each of that one's lines.
+    origin: tuple[Source, list[str]] | None = None
 
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.data = path, data
@@ -160,6 +163,11 @@ class Source:
 
     def with_lines(self, lines: list[str]) -> Source:
         """The edited file. `lines` has an entry for each old line, which may now hold several or none."""
+        edited = self._joined(lines)
+        edited.origin = self, lines
+        return edited
+
+    def _joined(self, lines: list[str]) -> Source:
         if self.text.encode(self.encoding) != self.data:
             raise Unreadable(f"{self.path}: cannot be fixed: {self.encoding} would not keep its other bytes")
         return Source(self.path, "".join(lines).encode(self.encoding))

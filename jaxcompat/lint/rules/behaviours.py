@@ -1,0 +1,200 @@
+"""JC401 and JC402: calls that JAX now refuses, or answers differently. The records say which, and the fix."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import functools
+from collections.abc import Iterator
+
+from jaxcompat._history import changes
+from jaxcompat._history.records import Behaviour, Rewrite, always
+from jaxcompat.lint.confidence import Confidence
+from jaxcompat.lint.facts import arguments, releases, syntax, traced
+from jaxcompat.lint.findings import Finding, Fix, finding_at
+from jaxcompat.lint.fixes import rewriting, templates
+from jaxcompat.lint.rules import _wording
+from jaxcompat.lint.rules.base import File, rule
+from jaxcompat.lint.sources.source import Span
+from jaxcompat.lint.sources.traces import Occurrence
+
+# Other rules judge these, by what becomes of the copy and for the whole project.
+HAVE_OWN_RULES = ("copies.method", "copies.protocols", "random.streams")
+_BY_KEYWORD = Rewrite("{function}({positional}, {keywords})")
+_BY_FUNCTION: dict[str, list[Behaviour]] = collections.defaultdict(list)
+for _change in changes.BEHAVIOURS.values():
+    for _function in _change.functions if _change.id not in HAVE_OWN_RULES else ():
+        _BY_FUNCTION[_function].append(_change)
+
+
+@rule(
+    "JC401",
+    "A call that JAX used to take, and now refuses",
+    """
+    Options that were passed by position and lists that stood for arrays are examples. Some of these show in
+    the source. Most depend on the values, so only a trace shows them. The message ends with the name of the
+    change, under which the list of JAX's changes has it.
+    """,
+    """
+    -y = jnp.array(x, "float32", False)
+    +y = jnp.array(x, "float32", copy=False)
+    """,
+)
+def check_refused(file: File) -> Iterator[Finding]:
+    return _check(file, "refused")
+
+
+@rule(
+    "JC402",
+    "A call that silently gives another result than it did",
+    """
+    This is reported where a trace saw it, and in code from before the change where the source shows it. At
+    `--min-confidence possible`, every call of a function that has changed since the code's date is listed.
+    The fix keeps the old result. If the new result suits you as well, silence the finding.
+    """,
+    """
+     # jaxcompat lint --as-of 0.3.1
+    -y = jnp.take(x, jnp.array([5]))
+    +y = jnp.take(x, jnp.array([5]), mode="clip")
+    """,
+)
+def check_silent(file: File) -> Iterator[Finding]:
+    return _check(file, "silent")
+
+
+def is_shown_by_source(change: Behaviour) -> bool:
+    """Whether the source alone shows every use of it."""
+    return change.id in HAVE_OWN_RULES or change.shown_by is always
+
+
+def _check(file: File, kind: str) -> Iterator[Finding]:
+    found: dict[tuple[str, object], Finding] = {}
+    for occurrence in file.traced:
+        change = changes.BEHAVIOURS.get(occurrence.event.name)
+        if (
+            change
+            and change.kind == kind
+            and change.id not in HAVE_OWN_RULES
+            and occurrence not in file.explained
+        ):
+            for place, finding in _from_trace(file, occurrence, change):
+                found.setdefault((change.id, place), finding)
+    for chain in file.references.chains:
+        listed, call = _BY_FUNCTION.get(chain.names[0], ()), syntax.call_of(chain.nodes[-1])
+        for change in listed if call and not chain.names[1:] else ():
+            is_new = change.kind == kind and change.changed <= file.release and (change.id, call) not in found
+            if is_new and call and (finding := _from_source(file, call, chain.names[0], change)):
+                found[change.id, call] = finding
+    yield from found.values()
+
+
+def _from_source(file: File, call: ast.Call, function: str, change: Behaviour) -> Finding | None:
+    is_old = file.age.is_before(change.changed)
+    if is_old is False and change.kind == "silent":
+        return None
+    if _is_by_position(call, function, change):
+        confidence = Confidence.CERTAIN
+    elif change.shown_by and rewriting.holds(change.shown_by, _match(call, function, change), file.evaluator):
+        confidence = Confidence.LIKELY
+    elif is_old and not change.shown_by and file.min_confidence is Confidence.POSSIBLE:
+        confidence = Confidence.POSSIBLE
+    else:
+        return None
+    if _is_fixed(call, change) or file.guards.protect(
+        call, *["TypeError", "ValueError"] * (change.kind == "refused")
+    ):
+        return None
+    remark = "Only a trace shows whether this call does. " * (confidence is Confidence.POSSIBLE)
+    finding = finding_at(call, confidence, _wording.behaviour(change, remark))
+    finding.depends_on_age = change.kind == "silent" and is_old is None
+    if confidence is not Confidence.POSSIBLE:
+        finding.make_fix = functools.partial(_fix, file, call, function, change)
+    return finding
+
+
+def _from_trace(file: File, occurrence: Occurrence, change: Behaviour) -> Iterator[tuple[object, Finding]]:
+    """The finding with its place, unless the line has been fixed since."""
+    candidates, old = traced.expressions_on(file.module, occurrence.lines), traced.recorded(occurrence)
+    nodes, remark, confidence = traced.exact(occurrence, candidates, file.module), "", Confidence.CERTAIN
+    if old and not nodes:
+        rewrites = releases.rewrites(change) or [_BY_KEYWORD] * ("*" in str(change.parameters))
+        if any(templates.is_applied(each, node) for each in rewrites for node in candidates):
+            return
+        nodes = list(filter(None, [traced.most_alike(old, candidates)]))
+        was_called = any(
+            syntax.last_name(getattr(old, "func", old)) == each.rpartition(".")[2]
+            for each in change.functions
+        )
+        if was_called and not any(_function(file, node, change) for node in candidates):
+            return  # the call itself has been replaced
+        remark, confidence = (
+            "The line has changed since the trace; trace again to be sure. ",
+            Confidence.LIKELY,
+        )
+    elif not nodes:
+        nodes = [node for node in candidates if _function(file, node, change)]
+    message = _wording.behaviour(change, remark)
+    for node in nodes:
+        function = _function(file, node, change)
+        if not _is_fixed(node, change):
+            # A function that is called through another one is beyond the reach of a rewrite.
+            fix = functools.partial(_fix, file, node, function or "", change)
+            yield (
+                node,
+                finding_at(node, confidence, message, fix if function or not change.functions else None),
+            )
+    if not nodes:
+        source, line = file.module.source, occurrence.lines[0]
+        start, text = source.line_starts[line - 1], source.lines[line - 1].rstrip()
+        location = source.locate(Span(start + len(text) - len(text.lstrip()), start + len(text)))
+        yield line, Finding(confidence, message, source, location, occurrence.lines)
+
+
+def _function(file: File, node: ast.expr, change: Behaviour) -> str | None:
+    """Which of the change's functions or methods a node calls."""
+    if not isinstance(node, ast.Call):
+        return None
+    names = file.project.dotted_names(node.func)
+    names += [each.moved_to for name in names if (each := releases.entries(name)[-1]) and each.moved_to]
+    for function in change.functions:
+        is_called = isinstance(node.func, ast.Attribute) and function.endswith(f".{node.func.attr}")
+        if function in names or (not names and is_called and _is_method(function)):
+            return function
+    return None
+
+
+def _is_method(function: str) -> bool:
+    return any(part[0].isupper() for part in function.split(".")[:-1])
+
+
+def _parameters(function: str, change: Behaviour) -> str:
+    return change.parameters if isinstance(change.parameters, str) else change.parameters.get(function, "")
+
+
+def _match(node: ast.expr, function: str, change: Behaviour) -> rewriting.Match:
+    return rewriting.match(node, _parameters(function, change), _is_method(function))
+
+
+def _is_by_position(call: ast.Call, function: str, change: Behaviour) -> bool:
+    """Whether a call passes by position what today's function takes only by keyword."""
+    names, _, positional = arguments.signature(_parameters(function, change))
+    count = sum(not isinstance(each, ast.Starred) for each in call.args) + _is_method(function)
+    return positional < min(count, len(names))
+
+
+def _is_fixed(node: ast.expr, change: Behaviour) -> bool:
+    """Whether the node already stands inside what a rewrite would put around it."""
+    around = [each for each in releases.rewrites(change) if "{call}" in each.template]
+    holders = (holder for _, holder in syntax.ancestry(node) if isinstance(holder, ast.expr))
+    return any(templates.is_applied(each, holder) for holder in holders for each in around)
+
+
+def _fix(file: File, node: ast.expr, function: str, change: Behaviour) -> Fix | None:
+    found = _match(node, function, change)
+    if isinstance(node, ast.Call) and not change.rewrite and _is_by_position(node, function, change):
+        kept = "".join(f"{{{name}}}, " for name in found.signature.names[: found.signature.positional])
+        rewrite = _BY_KEYWORD._replace(template=_BY_KEYWORD.template.replace("{positional}, ", kept))
+        return rewriting.apply(found, [rewrite], file.context, file.evaluator)
+    # Where today's JAX gives another result, a fix changes what a working program does.
+    is_safe = change.kind == "refused"
+    return rewriting.apply(found, releases.rewrites(change), file.context, file.evaluator, is_safe)
