@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from jaxcompat._arrays.to_device import cpu, cuda, to_device
     from jaxcompat._arrays.to_host import to_host
     from jaxcompat._observe.counting import count_transfers
-    from jaxcompat._pickling.dumping import dump, dumps
-    from jaxcompat._pickling.loading import load, loads
+    from jaxcompat._pickling.dump import dump, dumps
+    from jaxcompat._pickling.load import load, loads
 
 __version__ = "0.2.0"
 __all__ = [
@@ -49,14 +49,14 @@ _HOMES = {
     "count_transfers": "_observe.counting",
     "cpu": "_arrays.to_device",
     "cuda": "_arrays.to_device",
-    "dump": "_pickling.dumping",
-    "dumps": "_pickling.dumping",
-    "load": "_pickling.loading",
-    "loads": "_pickling.loading",
+    "dump": "_pickling.dump",
+    "dumps": "_pickling.dump",
+    "load": "_pickling.load",
+    "loads": "_pickling.load",
     "to_device": "_arrays.to_device",
     "to_host": "_arrays.to_host",
     # Every pickle names `jaxcompat._restore`, so this entry stays for good.
-    "_restore": "_pickling.restoring",
+    "_restore": "_pickling.arrays.building",
 }
 
 if not TYPE_CHECKING:

@@ -17,7 +17,7 @@ import pytest
 
 import jaxcompat
 from jaxcompat._jax import context, era, keys, refs, samples
-from jaxcompat._pickling.restoring import LOAD_TOKEN
+from jaxcompat._pickling.format.tokens import EXACT
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -40,6 +40,12 @@ def out_of_band(value):
     return pickle.loads(pickle.dumps(value, 5, buffer_callback=buffers.append), buffers=buffers)
 
 
+def _in_x64(load, data, **options):
+    """While x64 is off, a saved array that does not fit 32 bits comes back as NumPy."""
+    with context.enable_x64(True):
+        return load(data, **options)
+
+
 COPIES = {
     "method": lambda x: x.copy(),
     "copy": copy.copy,
@@ -49,9 +55,9 @@ COPIES = {
 PICKLES = {f"protocol{p}": lambda x, p=p: pickle.loads(pickle.dumps(x, p)) for p in (2, 3, 4, 5)}
 PICKLES["out-of-band"] = out_of_band
 PICKLES["multiprocessing"] = lambda x: pickle.loads(ForkingPickler.dumps(x))
-PICKLES["dumps-loads"] = lambda x: jaxcompat.loads(jaxcompat.dumps(x))
-PICKLES["dumps-pickle.loads"] = lambda x: pickle.loads(jaxcompat.dumps(x))
-PICKLES["weights-only"] = lambda x: jaxcompat.loads(pickle.dumps(x, 2), weights_only=True)
+PICKLES["dumps-loads"] = lambda x: _in_x64(jaxcompat.loads, jaxcompat.dumps(x))
+PICKLES["dumps-pickle.loads"] = lambda x: _in_x64(pickle.loads, jaxcompat.dumps(x))
+PICKLES["weights-only"] = lambda x: _in_x64(jaxcompat.loads, pickle.dumps(x, 2), weights_only=True)
 if importlib.util.find_spec("cloudpickle"):
     import cloudpickle
 
@@ -109,7 +115,7 @@ def record_of(array):
 
 
 def forge(fields, payloads=()):
-    return Forged(jaxcompat._restore, fields, LOAD_TOKEN, *payloads)
+    return Forged(jaxcompat._restore, fields, EXACT, *payloads)
 
 
 @contextlib.contextmanager

@@ -17,8 +17,7 @@ def apply(patches: Patches) -> None:
     for classes, copier in ((era.ARRAY_TYPES, copy_array), (keys.TYPES, copy_key)):
         for owner in classes:
             _set_copy_methods(patches, owner, copier)
-            patches.set(owner, "__reduce_ex__", _reduce_ex)
-            patches.set(owner, "__reduce__", _reduce)
+            _set_pickle_methods(patches, owner)
     if literals.ARRAY_SUBCLASS is not None:
         patches.set(literals.ARRAY_SUBCLASS, "__reduce_ex__", literals.reduce)
     if not era.TRACERS_CAN_COPY:
@@ -39,20 +38,22 @@ def _set_copy_methods(patches: Patches, owner: type, copier: Callable[[Array], A
 
 
 @functools.cache
-def _reducing() -> ModuleType:
+def _jax_arrays() -> ModuleType:
     """The pickling modules are imported on first use, which keeps `install()` quick."""
-    from jaxcompat._pickling import reducing
+    from jaxcompat._pickling.picklers import jax_arrays
 
-    return reducing
-
-
-def _reduce_ex(self: Array, protocol: int) -> object:
-    return _reducing().reduce_array(self, protocol)
+    return jax_arrays
 
 
-def _reduce(self: Array) -> object:
-    return _reduce_ex(self, 2)
+def _set_pickle_methods(patches: Patches, owner: type) -> None:
+    stock = owner.__reduce__
+
+    def reduce_ex(self: Array, protocol: int = 2) -> object:
+        return _jax_arrays().reduce_array(self, protocol, stock)
+
+    for name in ("__reduce_ex__", "__reduce__"):
+        patches.set(owner, name, reduce_ex)
 
 
 def _reduce_placed(value: object) -> object:
-    return _reducing().reduce_placed(value)
+    return _jax_arrays().reduce_placed(value)

@@ -1,4 +1,4 @@
-"""Switch the shim on and off."""
+"""Switch exact copies and pickles on and off."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ def install() -> AbstractContextManager[object]:
     It starts no backend, and if JAX is not imported yet it waits for that.
 
     Returns:
-        A context manager. The shim stays on until every `with install():` block has ended. A call
-        outside a `with` statement holds it on until `uninstall()`.
+        A context manager. They stay exact until every `with install():` block has ended. A call
+        outside a `with` statement lasts until `uninstall()`.
 
     Example:
         >>> import copy, jax.numpy as jnp, jaxcompat

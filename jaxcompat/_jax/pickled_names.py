@@ -36,8 +36,26 @@ OLD_ENUMS = {
     "FftType": "jaxlib.xla_extension",
     "RandomAlgorithm": "jaxlib.xla_extension.ops",
 }
-# Text in a pickle that shows an object which cannot be finished in place: see `readers.fast`.
+# A pickle with any of this text may hold an object that the unpickler in C cannot finish in place.
 SIGNS_OF_INTERNALS = (b"jaxlib", b"ml_dtypes", b"tensorflow", b"PRNGKey", b"ShapeDtypeStruct", b"jax._src.l")
+# Where JAX exports the functions that models keep as values, in order of preference.
+PUBLIC_MODULES = (
+    *("jax.nn", "jax.numpy", "jax.lax", "jax.random", "jax", "jax.nn.initializers", "jax.numpy.linalg"),
+    *(
+        "jax.numpy.fft",
+        "jax.lax.linalg",
+        "jax.scipy.special",
+        "jax.scipy.linalg",
+        "jax.tree_util",
+        "jax.image",
+    ),
+)
+
+
+def public_module(module: str) -> str:
+    """The one of PUBLIC_MODULES that exports what a module of JAX defines."""
+    path = module.replace("jax._src", "jax", 1) + "."
+    return max((public for public in PUBLIC_MODULES if path.startswith(public + ".")), key=len)
 
 
 def find_class(module: str, name: str) -> object | None:

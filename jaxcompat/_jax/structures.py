@@ -14,6 +14,12 @@ CAN_UNPICKLE_TREES = hasattr(PyTreeDef, "__setstate__")
 # Since 0.4.14 a structure's state is a registry and its nodes. Before, it was the nodes.
 _REGISTRY = find("jax._src.tree_util:default_registry")
 LEAF, NONE, TUPLE, NAMED_TUPLE, LIST, DICT, CUSTOM = range(7)
+_is_tree_node = find("jax.tree_util:is_tree_node") or find("jax._src.tree_util:_registry").__contains__
+
+
+def is_pytree_class(cls: type) -> bool:
+    """Whether a class is registered as a pytree node. None of its code runs."""
+    return bool(_is_tree_node(cls))
 
 
 def tree_nodes(state: Any) -> Any:

@@ -7,11 +7,15 @@ import pickle
 import jax
 
 from jaxcompat._base import paths
+from jaxcompat._base.errors import PlacementError
+
+# These already name their cause, or have one outside the file.
+NOT_THE_FILES_FAULT = (pickle.UnpicklingError, PlacementError, MemoryError, OSError, Warning)
 
 
-def refusal(message: str) -> pickle.UnpicklingError:
+def refusal(message: str, width: int = 1500) -> pickle.UnpicklingError:
     """The error for any message. Names in it may come from the file, so it is made plain text."""
-    return pickle.UnpicklingError(paths.printable(paths.shortened(message, 1500)))
+    return pickle.UnpicklingError(paths.printable(paths.shortened(message, width)))
 
 
 def damaged(problem: str) -> pickle.UnpicklingError:
@@ -35,8 +39,8 @@ def lacking(feature: str, remedy: str) -> pickle.UnpicklingError:
     return refusal(f"The data holds {feature}, which JAX {jax.__version__} lacks. {remedy}")
 
 
-def past_limit(problem: str, remedy: str = "load it without weights_only") -> pickle.UnpicklingError:
-    return refusal(f"The data is past a limit of the safe readers: {problem}. If you trust it, {remedy}.")
+def past_limit(problem: str, remedy: str = "pass weights_only=False") -> pickle.UnpicklingError:
+    return refusal(f"The data is past a limit of a safe load: {problem}. If you trust it, {remedy}.")
 
 
 def class_failed(name: str, error: BaseException) -> pickle.UnpicklingError:

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import os
-import pickle
 from typing import Any
 
 import numpy as np
 
 from jaxcompat._base import paths
 from jaxcompat._base.errors import PlacementError
-from jaxcompat._pickling import reading
-from jaxcompat._pickling.readers.inert import Inert
-from jaxcompat._pickling.record import Origin
-from jaxcompat._pickling.stored import Stored, StoredNumPy
-from jaxcompat._pickling.streams import source as sources
+from jaxcompat._pickling.format.inert import Inert
+from jaxcompat._pickling.format.record import Origin
+from jaxcompat._pickling.format.stored import Stored, StoredNumPy
 from jaxcompat._pickling.streams.payloads import Block, Payload
 
 Parts = dict[str, Stored]  # by file name
@@ -39,17 +35,6 @@ def join(files: dict[str, Inert], trust_order: bool = False) -> Inert:
     if len(files) > 1 and not trust_order:
         _check_same_moment(files, base, {name: index for name, (index,) in processes.items()}, arrays[base])
     return files[base]
-
-
-def is_part(path: str) -> bool:
-    """Whether a file holds one process's part of a job's arrays."""
-    if not os.path.isfile(path):
-        return False
-    try:
-        with sources.reading(path, revisits=True, limited=True) as source:
-            return bool(_global_arrays(reading.read_inert(source)))
-    except pickle.UnpicklingError:
-        return False
 
 
 def _check_same_moment(files: dict[str, Inert], base: str, processes: dict[str, int], joined: Parts) -> None:

@@ -10,8 +10,8 @@ from jaxcompat._base import paths
 from jaxcompat.cli._table import print_table
 
 if TYPE_CHECKING:
-    from jaxcompat._pickling.readers.inert import Inert
-    from jaxcompat._pickling.record import Record
+    from jaxcompat._pickling.format.inert import Inert
+    from jaxcompat._pickling.format.record import Record
 
 # One array, as the JSON output has it.
 Entry = dict[str, Any]
@@ -22,33 +22,46 @@ _MOST_REPEATS = 10_000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="written by jaxcompat or stock pickle, plain or compressed"
+        "file", metavar="FILE", help="a pickle, plain or compressed, or a NumPy .npy or .npz file"
     )
-    parser.add_argument("--output-format", choices=("text", "json"), default="text")
+    parser.add_argument(
+        "--output-format", choices=("text", "json"), default="text", help="a table, or JSON for a program"
+    )
 
 
 def execute(arguments: argparse.Namespace) -> int:
     import jax  # noqa: F401  (before our modules, for patches that wait for it)
 
-    from jaxcompat._pickling import reading
+    from jaxcompat._pickling.format import inert
     from jaxcompat._pickling.streams import source
+    from jaxcompat._pickling.unpicklers import running
 
     with source.reading(arguments.file, revisits=True, limited=True) as opened:
-        contents = reading.read_inert(opened)
-    arrays, classes = _arrays(contents), _classes(contents)
+        pickles = list(running.read_all_inert(opened))
+    arrays = [
+        {**entry, "pickle": number} if len(pickles) > 1 else entry
+        for number, contents in enumerate(pickles, 1)
+        for entry in _arrays(contents)
+    ]
+    classes = sorted({name for contents in pickles for name in _classes(contents)})
+    unread = inert.unread_arrays(stub for contents in pickles for stub in contents.made_stubs)
     sizes = [entry["nbytes"] for entry in arrays if "same_as" not in entry]
     if arguments.output_format == "json":
-        print(json.dumps({"arrays": arrays, "classes": classes, "nbytes": sum(sizes)}, indent=2))
+        report = {"arrays": arrays, "classes": classes, "nbytes": sum(sizes)}
+        print(json.dumps({**report, "unread": unread} if unread else report, indent=2))
         return 0
     print_table([["path", "shape", "dtype", "size", "placement"], *map(_row, arrays)])
     if classes:
         print("classes and functions:", ", ".join(classes))
-    print(f"{len(sizes)} {'array' if len(sizes) == 1 else 'arrays'}, {_size(sum(sizes))}")
+    count = f" in {len(pickles)} pickles" if len(pickles) > 1 else ""
+    print(f"{len(sizes)} {'array' if len(sizes) == 1 else 'arrays'}{count}, {_size(sum(sizes))}")
+    if unread:
+        print(inert.describe_unread(unread))
     return 0
 
 
 def _classes(contents: Inert) -> list[str]:
-    from jaxcompat._pickling.stubs import Stub
+    from jaxcompat._pickling.format.stubs import Stub
 
     stubs = [node for _, node in contents.walk() if isinstance(node, Stub)]
     return sorted({*contents.names, *(stub.stub_name for stub in stubs if isinstance(stub.stub_class, Stub))})
@@ -57,7 +70,7 @@ def _classes(contents: Inert) -> list[str]:
 def _arrays(contents: Inert) -> list[Entry]:
     import numpy as np
 
-    from jaxcompat._pickling.stored import Stored, StoredNumPy
+    from jaxcompat._pickling.format.stored import Stored, StoredNumPy
 
     entries: list[Entry] = []
     first: dict[int, Entry] = {}
@@ -99,7 +112,8 @@ def _jax_entry(record: Record) -> Entry:
 
 def _row(entry: Entry) -> list[str]:
     where = f"the same object as obj{entry['same_as']}" if "same_as" in entry else entry["placement"]
-    cells = f"obj{entry['path']}", str(entry["shape"]), entry["dtype"], _size(entry["nbytes"]), where
+    root = f"pickle {entry['pickle']}: obj" if "pickle" in entry else "obj"
+    cells = root + entry["path"], str(entry["shape"]), entry["dtype"], _size(entry["nbytes"]), where
     # Names come from the file, so they must not reach the terminal as control codes.
     return list(map(paths.printable, cells))
 

@@ -93,7 +93,8 @@ def test_moves_between_backends_keep_the_bits(backend, data):
     expected = jaxcompat.to_host(source, writable=True)
     target = data.draw(st.sampled_from(jax.devices(backend)))
     there = jaxcompat.to_device(source, target)
-    loaded = jaxcompat.loads(jaxcompat.dumps(source), to=target)
+    with context.enable_x64(True):
+        loaded = jaxcompat.loads(jaxcompat.dumps(source), to=target)
     back = jaxcompat.cpu(there)
     assert (devices_of(keys.unwrap(there)), devices_of(keys.unwrap(back))) == ({target}, {CPUS[0]})
     for result in (there, loaded, back):

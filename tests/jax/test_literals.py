@@ -23,7 +23,7 @@ def wrapped(value):
 @pytest.mark.parametrize("value", [GRID, GRID.T[::2], 2.5, 3, 1j], ids=lambda value: type(value).__name__)
 def test_dump_writes_the_plain_value(value, portable):
     leaf = wrapped(value)
-    data = jaxcompat.dumps([leaf, leaf], portable)
+    data = jaxcompat.dumps([leaf, leaf], portable=portable)
     assert b"jax" not in data
     for first, second in (pickle.loads(data), jaxcompat.loads(data, weights_only=True)):
         assert type(first) is type(value) and np.array_equal(first, value) and first is second

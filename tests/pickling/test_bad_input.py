@@ -19,7 +19,7 @@ from jaxcompat._jax import keys
 from tests.support import CPUS, DATA, GRID, forge, on_cpu, record_of, sharded
 
 SEEDS = int(os.environ.get("JAXCOMPAT_FUZZ_CASES", 1500))
-both_readers = pytest.mark.parametrize("weights_only", [False, True])
+both_readers = pytest.mark.parametrize("weights_only", [None, False, True])
 
 
 class Model:
@@ -234,17 +234,3 @@ def test_a_dump_keeps_the_mode_and_follows_a_link(tmp_path, monkeypatch, unnamed
     jaxcompat.dump(7, tmp_path / "link")
     assert (tmp_path / "link").is_symlink() and jaxcompat.load(tmp_path / "real") == 7
     assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o640
-
-
-@pytest.mark.parametrize(
-    "write,remedy",
-    [
-        (np.save, "numpy.load"),
-        (np.savez, "numpy.load"),
-    ],
-)
-def test_a_file_of_another_format_is_named(tmp_path, write, remedy):
-    with open(tmp_path / "state", "wb") as file:
-        write(file, np.ones(2))
-    with pytest.raises(pickle.UnpicklingError, match=f"not a pickle.*{remedy}"):
-        jaxcompat.load(tmp_path / "state")

@@ -195,3 +195,19 @@ def test_a_failed_sync_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="lost"):
         jaxcompat.dump("new", tmp_path / "state")
     assert jaxcompat.load(tmp_path / "state") == "old" and os.listdir(tmp_path) == ["state"]
+
+
+@pytest.mark.parametrize(
+    "wrap", [np.asarray, lambda array: bytearray(array.data)], ids=["array", "bytearray"]
+)
+def test_a_buffer_that_changes_while_it_is_written(wrap):
+    buffer = wrap(np.zeros(3 << 20, "uint8"))
+
+    class Interrupted(io.BytesIO):
+        def write(self, data):
+            for at in (0, 1 << 20, -1):
+                buffer[at] += 1
+            return super().write(data)
+
+    jaxcompat.dump(buffer, file := Interrupted())
+    assert len(jaxcompat.loads(file.getvalue())) == len(buffer)

@@ -152,7 +152,7 @@ class TestStubs:
 
     @every_protocol
     def test_dumping_stubs_gives_the_real_objects_back(self, protocol):
-        found = jaxcompat.loads(jaxcompat.dumps(stubbed(sample(), protocol)))
+        found = jaxcompat.loads(jaxcompat.dumps(stubbed(sample(), protocol)), weights_only=False)
         assert [type(value) for value in found.values()] == [Model, Pair, Table, Frozen]
         assert found["model"].layers[0].parent is found["model"] and found["table"]["w"][0, 0] == 3
 
@@ -161,8 +161,8 @@ class TestStubs:
         data = pickle.dumps(sample(), protocol)
         monkeypatch.delattr(sys.modules[__name__], "Model")
         with pytest.raises(pickle.UnpicklingError, match=r"Model.*cannot be imported.*on_unknown='stub'"):
-            jaxcompat.loads(data)
-        found = jaxcompat.loads(data, on_unknown="stub")
+            jaxcompat.loads(data, weights_only=False)
+        found = jaxcompat.loads(data, weights_only=False, on_unknown="stub")
         assert type(found["pair"]) is Pair and found["model"].colour is Colour.RED
         assert len(jax.tree_util.tree_leaves(found["model"])) == 3
 
@@ -183,7 +183,9 @@ class TestStubs:
 
 class TestTrueCause:
     @both_writers
-    @pytest.mark.parametrize("options", [{}, {"on_unknown": "stub"}, {"weights_only": True}])
+    @pytest.mark.parametrize(
+        "options", [{}, {"weights_only": False}, {"on_unknown": "stub"}, {"weights_only": True}]
+    )
     def test_a_class_that_has_changed_or_raises(self, dumps, options, monkeypatch):
         files = {"Pair": dumps([Model(), Pair(1, 2), Table()]), "Fussy": dumps([Fussy(), Model()])}
         monkeypatch.setattr(
@@ -200,7 +202,7 @@ class TestTrueCause:
 
     def test_damage_beside_a_class_is_still_damage(self):
         with pytest.raises(pickle.UnpicklingError, match="damaged"):
-            jaxcompat.loads(pickle.dumps([Model(), "text"]).replace(b"text", b"te\xfft"))
+            jaxcompat.loads(pickle.dumps([Model(), "text"]).replace(b"text", b"te\xfft"), weights_only=False)
 
     @pytest.mark.parametrize("value", [lambda: 1, threading.Lock(), type("Local", (), {})()], ids=type)
     def test_what_cannot_be_pickled_is_named_by_its_path(self, value):
@@ -211,7 +213,8 @@ class TestTrueCause:
 @pytest.mark.parametrize("function", [jax.nn.relu, jax.nn.gelu, jnp.tanh, jnp.add, jax.lax.rsqrt, jitted])
 def test_functions_are_saved_by_name(function):
     data = jaxcompat.dumps(function)
-    assert pickle.loads(data) is function is jaxcompat.loads(data) and b"_src" not in data
+    assert pickle.loads(data) is function is jaxcompat.loads(data, weights_only=False) and b"_src" not in data
+    assert function is jitted or jaxcompat.loads(data) is function
     assert jaxcompat.loads(data, weights_only=True, allow=[function]) is function
 
 
@@ -220,5 +223,5 @@ def test_a_to_function_sees_paths_through_classes(dumps):
     seen = []
     with jaxcompat.install():
         data = dumps([Model(w=on_cpu()), Pair(GRID, on_cpu()), Frozen({"b": on_cpu()})])
-    jaxcompat.loads(data, to=lambda record: seen.append(record.path))
+    jaxcompat.loads(data, to=lambda record: seen.append(record.path), allow=[Model, Frozen])
     assert seen == ["[0].w", "[1].right", "[2]['b']"]

@@ -15,7 +15,7 @@ from tests.programs import exchange, whole_state
 from tests.programs.write_stock_structures import MAKERS
 from tests.support import DATA
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*since x64 is off")
+pytestmark = pytest.mark.filterwarnings("ignore:.*x64 is off")
 STRUCTURES = [
     pytest.param(name, data, id=f"{path.stem}-{name}")
     for path in sorted((DATA / "stock_structures").glob("*.pkl"))
@@ -26,7 +26,7 @@ STRUCTURES = [
 @pytest.mark.parametrize(
     "path", sorted(DATA.glob("format_*/*.pkl")), ids=lambda p: f"{p.parent.name}-{p.stem}"
 )
-@pytest.mark.parametrize("weights_only", [False, True])
+@pytest.mark.parametrize("weights_only", [None, False, True])
 def test_arrays_that_each_jax_wrote(path, weights_only):
     exchange.verify(path, weights_only)
 
@@ -40,7 +40,7 @@ def test_a_whole_state(version, name, route, tmp_path):
         assert main(["convert", str(path), str(tmp_path / "new")]) == 0
         path = tmp_path / "new"
     found = jaxcompat.load(
-        path, weights_only=route == "weights-only", like=expected if route == "like" else None
+        path, weights_only=route == "weights-only" or None, like=expected if route == "like" else None
     )
     assert found.pop("plain") == expected.pop("plain") and found["tied"][0] is found["tied"][1]
     for value, wanted in zip(*map(jax.tree_util.tree_leaves, (found, expected))):
@@ -69,12 +69,16 @@ def can_pickle(value):
         return False
 
 
+def trusting(data):
+    return jaxcompat.loads(data, weights_only=False)
+
+
 def safely(data):
     allow = [jax.lax.Precision, jax.lax.GatherScatterMode, jax.lax.RandomAlgorithm, jax.nn.gelu]
     return jaxcompat.loads(data, weights_only=True, allow=allow)
 
 
-@pytest.mark.parametrize("load", [jaxcompat.loads, safely, under_the_drop_in])
+@pytest.mark.parametrize("load", [jaxcompat.loads, trusting, safely, under_the_drop_in])
 @pytest.mark.parametrize(("name", "data"), STRUCTURES)
 def test_structures_of_each_release(name, data, load):
     if name == "tree" and not structures.CAN_UNPICKLE_TREES:

@@ -23,7 +23,7 @@ def linen(seed):
 
 
 def nnx_module(seed):
-    nnx = pytest.importorskip("flax.nnx")
+    nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
     rngs = nnx.Rngs(seed)
     return nnx.state(nnx.Sequential(nnx.Linear(2, 2, rngs=rngs), nnx.Dropout(0.1, rngs=rngs)))
 

@@ -15,7 +15,7 @@ import pytest
 import jaxcompat
 from jaxcompat import testing
 from jaxcompat._jax import dtypes, keys
-from jaxcompat._pickling.readers.reader import Reader
+from jaxcompat._pickling.unpicklers import in_python
 from tests.support import (
     CPUS,
     GRID,
@@ -153,7 +153,7 @@ def test_a_key_of_a_users_own_implementation():
         name: getattr(base, name) for name in ("key_shape", "seed", "split", "random_bits", "fold_in")
     }
     key = jax.random.key(3, impl=random.define_prng_impl(**functions, name="mine", tag="my"))
-    testing.assert_same(roundtrip(key), key)
+    testing.assert_same(roundtrip(key, weights_only=False), key)
 
 
 class TestMissingDevices:
@@ -322,7 +322,7 @@ class TestWeightsOnly:
         with pytest.raises(pickle.UnpicklingError):
             jaxcompat.loads(data, weights_only=True)
         assert not (tmp_path / "proof").exists()
-        jaxcompat.loads(data).close()
+        jaxcompat.loads(data, weights_only=False).close()
         assert (tmp_path / "proof").exists()
 
     @pytest.mark.parametrize(
@@ -365,8 +365,10 @@ def test_a_log_with_large_values_and_what_follows_it(protocol, dumps):
 
 @pytest.mark.parametrize("dumps", [pickle.dumps, jaxcompat.dumps])
 def test_plain_data_is_left_to_the_unpickler_in_c(dumps, monkeypatch):
-    monkeypatch.setattr(Reader, "load", None)
-    assert jaxcompat.loads(dumps([{"w": on_cpu()}, bytes(70_000), 1]))[2] == 1
+    monkeypatch.setattr(in_python.Unpickler, "load", None)
+    assert jaxcompat.loads(dumps([{"w": on_cpu()}, bytes(70_000), 1]), weights_only=False)[2] == 1
+    log = [{"step": step, "name": "x" * (step % 300), "shape": (step,), "at": 2**40} for step in range(5000)]
+    assert jaxcompat.loads(dumps([{"w": on_cpu(), "host": GRID}, log]))[1] == log
 
 
 @pytest.mark.skipif(not hasattr(jax, "Array"), reason="this JAX does not donate on CPU")
@@ -379,7 +381,7 @@ def test_donating_a_large_unpickled_array_reuses_its_memory(shim, protocol):
 
 @pytest.mark.parametrize("protocol", [0, 1, pickle.HIGHEST_PROTOCOL, -1])
 def test_a_protocol_is_not_taken_for_portable(protocol):
-    with pytest.raises(TypeError, match="takes no protocol"):
+    with pytest.raises(TypeError, match="positional"):
         jaxcompat.dump(on_cpu(), io.BytesIO(), protocol)
 
 
@@ -399,4 +401,4 @@ def test_wrong_arguments_say_what_to_give(tmp_path):
     with pytest.raises(FileNotFoundError):
         jaxcompat.load(tmp_path / "nothing")
     with pytest.raises(pickle.UnpicklingError, match=r"nowhere\.Model.*Install"):
-        jaxcompat.loads(b"cnowhere\nModel\n.")
+        jaxcompat.loads(b"cnowhere\nModel\n.", weights_only=False)

@@ -110,7 +110,7 @@ class TestCluster:
 
     def test_a_forgotten_output_name_replaces_no_part(self, saved, capsys):
         assert convert(saved[2] / "part0", saved[2] / "part1") == 2
-        assert "one process's file" in capsys.readouterr().err
+        assert "--force" in capsys.readouterr().err
 
 
 def doubled(array):

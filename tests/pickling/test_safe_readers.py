@@ -82,17 +82,28 @@ PAST_LIMITS = {
     + b"("
     + call("builtins.bytearray", FIRST) * 9000
     + b"l",
+    # These use only the opcodes that the unpickler in C is given.
+    "memoized lists that double": b"(]\x94"
+    + b"".join(b"]\x94(h%ch%ce" % (at, at) for at in range(60))
+    + b"t",
+    "a memoized key that doubles": b"}()\x94"
+    + b"".join(b"h%ch%c\x86\x94" % (at, at) for at in range(60))
+    + b"tNs",
+    "a deep frozenset": b"(" * 50_000 + pickle.FROZENSET * 50_000,
+    "a set with one hash": pickle.EMPTY_SET + b"(" + COLLIDING + pickle.ADDITEMS,
     "keys with one hash": b"(" + COLLIDING + pickle.FROZENSET,
 }
 
 
 @pytest.mark.parametrize("body", MALFORMED.values(), ids=MALFORMED)
 def test_malformed_files(body, tmp_path, capsys):
-    with pytest.raises(pickle.UnpicklingError) as caught:
-        jaxcompat.loads(whole(body), weights_only=True)
+    for weights_only in (None, True):
+        with pytest.raises(pickle.UnpicklingError) as caught:
+            jaxcompat.loads(whole(body), weights_only=weights_only)
     (tmp_path / "in").write_bytes(whole(body))
     for arguments in (["inspect"], ["convert"], ["convert", "--portable"]):
         main([*arguments, str(tmp_path / "in"), *[str(tmp_path / "out")] * (arguments[0] == "convert")])
+        (tmp_path / "out").unlink(missing_ok=True)
     printed = "".join([str(caught.value), *capsys.readouterr()])
     assert "Traceback" not in printed and printed.replace("\n", "").isprintable()
 
@@ -117,7 +128,7 @@ def test_files_past_the_limits_are_refused_within_a_cap_on_memory_and_time(tmp_p
         resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
         for name, data in pickle.load(open(sys.argv[1], "rb")).items():
             try:
-                jaxcompat.loads(data, weights_only=True)
+                jaxcompat.loads(data)
             except pickle.UnpicklingError as error:
                 print(name, ":", "past a limit" in str(error))
     """

@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 import jaxcompat
+from jaxcompat import testing
 from jaxcompat._jax import keys
 from jaxcompat.cli import main
 from tests.support import DATA
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*since x64 is off")
+pytestmark = pytest.mark.filterwarnings("ignore:.*x64 is off")
 GRID = np.arange(6, dtype="float32").reshape(2, 3)
 WRAPPED = sorted((DATA / "stock_pickles").glob("*-wrapped_*.pkl"))
 FILES = sorted({*(DATA / "stock_pickles").glob("*.pkl")} - {*WRAPPED})
@@ -55,8 +56,8 @@ def test_exact_values(path, route, tmp_path):
             value["step"] == 7 and value["layers"][1] == () and np.array_equal(value["layers"][0], GRID > 2)
         )
         value = value["w"]
-    # JAX 0.2.28 itself wrote NumPy arrays.
-    on_host = version == "0.2.28" or kind == "host_bfloat16"
+    # JAX 0.2.28 itself wrote NumPy arrays, and with x64 off these integers would wrap.
+    on_host = version == "0.2.28" or kind in ("host_bfloat16", "int64")
     assert isinstance(value, np.ndarray) == on_host
     if kind in ("key", "unsafe_rbg"):
         with jax.default_prng_impl(kind.replace("key", "threefry2x32")):
@@ -85,3 +86,27 @@ def test_a_wrapped_host_value_loads_plain(path, route, tmp_path):
             pytest.skip("the number holds a type of that JAX's, so only convert reads it everywhere")
     value, expected = ROUTES[route](path, tmp_path), GRID if "array" in path.stem else 2.5
     assert type(value) is type(expected) and np.array_equal(value, expected)
+
+
+def test_what_old_dill_wrote():
+    """dill 0.3.4 names NumPy's `_reconstruct` as an attribute of a module that it imports."""
+    name = b"cnumpy.core.multiarray\n_reconstruct\n"
+    module = b"cdill._dill\n_import_module\n(Vnumpy.core._multiarray_umath\ntR"
+    call = b"cdill._dill\n_get_attr\n(%bV_reconstruct\ntR" % module
+    data = pickle.dumps({"w": GRID}, 2).replace(b"numpy._core", b"numpy.core").replace(name, call)
+    assert call in data
+    for options in ({}, {"weights_only": True}, {"like": {"w": GRID * 0}}):
+        assert np.array_equal(jaxcompat.loads(data, **options)["w"], GRID)
+
+
+@pytest.mark.skipif(jax.__version__.startswith("0.2."), reason="this JAX pickles NumPy arrays")
+def test_the_compatibility_layer_names_jaxcompat_only_where_stock_pickle_would_lose_something():
+    plain = [jnp.ones(2), jnp.asarray(1.0), *([jax.random.key(0)] if keys.SUPPORTED else [])]
+    placed = jax.device_put(GRID, jax.devices()[-1])
+    jaxcompat.install()
+    jaxcompat.legacy.install()
+    data, other = pickle.dumps(plain), pickle.dumps(placed)
+    testing.assert_same([pickle.loads(data), pickle.loads(other)], [plain, placed])
+    jaxcompat.uninstall()
+    assert b"jaxcompat" not in data and b"jaxcompat" in other
+    testing.assert_same(pickle.loads(data), plain)

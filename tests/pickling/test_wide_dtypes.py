@@ -48,9 +48,13 @@ def test_the_drop_in_narrows_as_jax_does(value):
 @pytest.mark.parametrize("value", TOO_LARGE, ids=repr)
 def test_the_drop_in_keeps_what_does_not_fit_and_warns(value):
     for data in pickled_both_ways(value):
-        with pytest.warns(UserWarning, match=f"stays {value.dtype}.*jax_enable_x64") as caught:
+        with pytest.warns(UserWarning, match=f"{value.dtype}.*NumPy.*jax_enable_x64") as caught:
             result = pickle.loads(data)
-        assert np.asarray(result).tobytes() == value.tobytes() and caught[0].filename == __file__
+        assert (
+            type(result) is np.ndarray
+            and result.tobytes() == value.tobytes()
+            and caught[0].filename == __file__
+        )
 
 
 def test_load_is_exact_and_warns_once():
@@ -69,3 +73,21 @@ def test_load_is_exact_and_warns_once():
 def test_what_dump_wrote_stays_exact_under_the_drop_in():
     drop_in()
     assert pickle.loads(jaxcompat.dumps(wide(FITTING[0]))).dtype == "float64"
+
+
+@pytest.mark.parametrize("value", TOO_LARGE, ids=repr)
+@pytest.mark.parametrize("options", [{}, {"to": "cpu"}, {"weights_only": False}, {"like": None}])
+def test_what_would_wrap_at_its_first_use_stays_numpy(value, options):
+    options = {"like": [None]} if "like" in options else options
+    with pytest.warns(UserWarning, match="comes back as a NumPy array"):
+        (found,) = jaxcompat.loads(jaxcompat.dumps([wide(value)]), **options)
+    assert type(found) is np.ndarray and found.tobytes() == value.tobytes()
+
+
+def test_pickle_gives_a_wide_array_back_only_if_its_writer_had_it_with_x64_off(shim):
+    array = wide(TOO_LARGE[1])
+    assert isinstance(pickle.loads(pickle.dumps(array)), jaxcompat.DeviceArray)
+    with context.enable_x64(True):
+        data = pickle.dumps(array)
+    with pytest.warns(UserWarning, match="NumPy"):
+        assert (pickle.loads(data) + 1).tolist() == [2, 2**40 + 1]

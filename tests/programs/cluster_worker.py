@@ -63,6 +63,15 @@ elif action == "restore":
     testing.assert_same(jaxcompat.load(own, like=blocks), blocks)
     with pytest.raises(jaxcompat.PlacementError, match="only the part"):
         jaxcompat.load(own, like={"rows": state["replicated"]})
+    with pytest.raises(jaxcompat.PlacementError, match="different checkpoints"):
+        jaxcompat.load(folder / f"{'later' if index else 'part'}{index}")
+    # The same step loads again after that, and so does another one.
+    for name in ("part", "later"):
+        jaxcompat.load(folder / f"{name}{index}")
+    # This run has counted its arrays as the run that saved them did.
+    jaxcompat.dump(state, folder / f"again{index}")
+    with pytest.raises(jaxcompat.PlacementError, match="different checkpoints"):
+        jaxcompat.load(folder / f"{'again' if index else 'part'}{index}")
     with pytest.raises(jaxcompat.PlacementError, match="own file"):
         jaxcompat.load(other)
 else:

@@ -11,8 +11,8 @@ import struct
 from typing import NamedTuple
 
 from jaxcompat._pickling.errors import damaged, newer_format
-from jaxcompat._pickling.record import VERSION
-from jaxcompat._pickling.streams.checksum import Checksum
+from jaxcompat._pickling.format.record import VERSION
+from jaxcompat._pickling.streams.checksum import TILE, Checksum
 from jaxcompat._pickling.streams.payloads import Payload, PayloadTable
 from jaxcompat._pickling.streams.sink import Sink
 from jaxcompat._pickling.streams.source import STEP, Source
@@ -25,6 +25,7 @@ _OPENING = pickle.BININT1 + bytes([VERSION]) + pickle.POP + pickle.EMPTY_DICT + 
 _BEFORE_PAYLOAD = struct.Struct("<cIcQ")
 _AFTER_PAYLOAD = struct.Struct("<2sIc")
 _BEFORE_PICKLE = struct.Struct("<3sQ2sIc")
+_COPIED_AT_ONCE = 8 * TILE
 _SMALL_PICKLE = 16 << 20
 
 
@@ -55,7 +56,7 @@ class ContainerWriter:
         self._count = 0
         # The last checksum covers those of the payloads, so that pieces of two files never pass as one.
         self._checksum = Checksum()
-        self._pickle: list[bytes | memoryview] = []
+        self._pickle: list[bytes] = []
 
     def dump(self, pickler: pickle.Pickler, value: object) -> None:
         """Writes `value` with a new pickler whose file is this writer."""
@@ -70,14 +71,20 @@ class ContainerWriter:
             self._sink.write(part)
 
     def write(self, data: bytes | bytearray | pickle.PickleBuffer) -> None:
-        self._pickle.append(data if isinstance(data, bytes) else pickle.PickleBuffer(data).raw())
+        # A large bytearray comes as itself, and could change before it is written.
+        self._pickle.append(data if isinstance(data, bytes) else bytes(pickle.PickleBuffer(data).raw()))
 
     def add(self, data: bytes | memoryview, writable: bool = False) -> int:
         """Writes a payload of flat bytes, and returns its number."""
         checksum, before = Checksum(), _before_payload(self._count, len(data), writable)
-        checksum.add(data)
         self._sink.write(before)
-        self._sink.write(data)
+        # Another thread may be writing to the array, even to a JAX array that shares a NumPy array's memory.
+        # The checksum has to be that of the bytes in the file, so both are taken from one copy.
+        for start in range(0, len(data), _COPIED_AT_ONCE):
+            part = bytes(data[start : start + _COPIED_AT_ONCE])
+            checksum.add(part)
+            self._sink.write(part)
+            checksum.catch_up()
         after = _after_payload(checksum.value())
         self._sink.write(after)
         self._checksum.add(before + after)

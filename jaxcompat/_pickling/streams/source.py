@@ -31,14 +31,14 @@ class Readable(Protocol):
     def readline(self) -> bytes: ...
 
 
-Origin = Union[str, "os.PathLike[str]", Readable]
+Input = Union[str, "os.PathLike[str]", Readable]
 
 
 class Source:
     """Exact reads from a binary file: each gives all that was asked for, or raises UnpicklingError."""
 
-    def __init__(self, file: Any, revisits: bool = False) -> None:
-        self._file = file
+    def __init__(self, file: Any, revisits: bool = False, numpy_format: str | None = None) -> None:
+        self.file, self.numpy_format = file, numpy_format
         self.start: int = file.tell()
         self._end = _size_of(file)
         # Whether data may be skipped, to be read later or never.
@@ -56,20 +56,20 @@ class Source:
 
     def stored_size(self) -> int:
         """How much of the data has been read, in the bytes that it takes on disk."""
-        raw = getattr(self._file, "raw", None)
+        raw = getattr(self.file, "raw", None)
         return raw.stored_size() if isinstance(raw, Decompressed) else self.tell() - self.start
 
     def tell(self) -> int:
-        return int(self._file.tell()) if self._resume is None else self._resume
+        return int(self.file.tell()) if self._resume is None else self._resume
 
     def seek(self, position: int) -> None:
         self._resume = None
-        self._file.seek(position)
+        self.file.seek(position)
 
     def forget(self) -> None:
         """Says that the first bytes have been looked at, so that a pipe need keep no more of them."""
-        if isinstance(self._file, Pipe) and not self.defers:
-            self._file.is_keeping = False
+        if isinstance(self.file, Pipe) and not self.defers:
+            self.file.is_keeping = False
 
     def go_on(self) -> None:
         """Puts the file back where reading stopped for a detour."""
@@ -79,7 +79,7 @@ class Source:
     def detour(self, position: int) -> None:
         """Lets `fill` and `read_buffer` read from `position`. Any other read goes on as if they had not."""
         self._resume = self.tell()
-        self._file.seek(position)
+        self.file.seek(position)
 
     def read(self, size: int) -> bytes:
         self.go_on()
@@ -87,7 +87,7 @@ class Source:
             return self.read_buffer(size).tobytes()
         if size < 0:
             raise damaged("a value has a negative size")
-        data: bytes = self._file.read(size)
+        data: bytes = self.file.read(size)
         while len(data) < size:
             data += self._read_some(size - len(data))
         return data
@@ -95,11 +95,20 @@ class Source:
     def read_up_to(self, size: int) -> bytes:
         """Like `read`, where the end of the data is no error."""
         self.go_on()
-        return bytes(self._file.read(size))
+        return bytes(self.file.read(size))
+
+    def peek(self, size: int) -> bytes:
+        """Up to `size` of the next bytes, left unread. Nothing if the source could not give them again."""
+        position = self.tell()
+        if not self.defers and isinstance(self.file, Pipe):
+            return b""
+        data = self.read_up_to(size)
+        self.seek(position)
+        return data
 
     def readline(self) -> bytes:
         self.go_on()
-        line: bytes = self._file.readline()
+        line: bytes = self.file.readline()
         if not line.endswith(b"\n"):
             raise truncated()
         return line
@@ -132,13 +141,13 @@ class Source:
                 checksum.add(step)
 
     def _read_some(self, size: int) -> bytes:
-        data: bytes = self._file.read(size)
+        data: bytes = self.file.read(size)
         if not data:
             raise truncated()
         return data
 
     def _read_some_into(self, buffer: memoryview) -> int:
-        if hasattr(self._file, "readinto") and (count := self._file.readinto(buffer)):
+        if hasattr(self.file, "readinto") and (count := self.file.readinto(buffer)):
             return int(count)
         data = self._read_some(len(buffer))
         buffer[: len(data)] = data
@@ -146,7 +155,7 @@ class Source:
 
     def _check_size(self, size: int) -> bool:
         """Whether the data is known to have `size` more bytes. Of a stream, only reading can tell."""
-        if self._end is not None and self._file.tell() + size > self._end:
+        if self._end is not None and self.file.tell() + size > self._end:
             raise truncated()
         return self._end is not None
 
@@ -154,7 +163,7 @@ class Source:
         if self._check_size(size):
             buffer = aligned_empty((size + ALIGNMENT,), "uint8")
             # AMD's processors copy at a third of their speed to a few bytes further on within a page.
-            is_slow = 0 < (buffer.ctypes.data - self._file.tell()) % mmap.PAGESIZE < ALIGNMENT
+            is_slow = 0 < (buffer.ctypes.data - self.file.tell()) % mmap.PAGESIZE < ALIGNMENT
             return buffer[ALIGNMENT:] if is_slow else buffer[:size]
         try:
             # These pages take no memory until data arrives to fill them.
@@ -178,7 +187,7 @@ def _size_of(file: Any) -> int | None:
 
 
 @contextmanager
-def reading(origin: Origin, revisits: bool = False, limited: bool = False) -> Iterator[Source]:
+def reading(origin: Input, revisits: bool = False, limited: bool = False) -> Iterator[Source]:
     """Opens a path or takes a file, and sees through gzip, bzip2 and xz whatever the name.
 
     With `revisits` the source can go back, even in a pipe. `limited` bounds what compressed data grows to.
@@ -187,10 +196,10 @@ def reading(origin: Origin, revisits: bool = False, limited: bool = False) -> It
         given = _open(origin, stack)
         file = given if _is_seekable(given) else Pipe(given, _storage(revisits, stack))
         head = _head(given, file)
-        other_formats.refuse_if_known(head)
+        numpy_format = other_formats.numpy_format(head)
         decompressor = decompressor_for(head)
         if decompressor is None:
-            source = Source(file, revisits)
+            source = Source(file, revisits, numpy_format)
             yield source
             source.go_on()
             if _is_decompressing(given):
@@ -200,12 +209,12 @@ def reading(origin: Origin, revisits: bool = False, limited: bool = False) -> It
             file.is_keeping = revisits
         contents = Decompressed(file, decompressor, limited)
         buffered = stack.enter_context(io.BufferedReader(contents))
-        other_formats.refuse_if_known(buffered.peek(other_formats.HEAD_SIZE)[: other_formats.HEAD_SIZE])
-        yield Source(buffered, revisits)
+        head = buffered.peek(other_formats.HEAD_SIZE)[: other_formats.HEAD_SIZE]
+        yield Source(buffered, revisits, other_formats.numpy_format(head))
         contents.check()
 
 
-def _open(origin: Origin, stack: ExitStack) -> Any:
+def _open(origin: Input, stack: ExitStack) -> Any:
     if isinstance(origin, (str, os.PathLike)):
         if os.path.isdir(origin):
             raise IsADirectoryError(f"{origin} is a folder. If Orbax wrote it, use Orbax to restore it.")

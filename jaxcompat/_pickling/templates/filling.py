@@ -1,79 +1,248 @@
-"""Fill a template from a file: plan every leaf, report all that does not fit, and then read."""
+"""Fill a template from a file: plan every part, report all that does not fit, and then read."""
 
 from __future__ import annotations
 
+import collections
+import enum
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from jaxcompat._base import paths
-from jaxcompat._pickling.restoring import Restorer
-from jaxcompat._pickling.templates import leaves, matching, requests
-from jaxcompat._pickling.templates.matching import ABSENT
+from jaxcompat._jax.trees import Step
+from jaxcompat._pickling.arrays.building import ArrayLoader
+from jaxcompat._pickling.format.labels import TEXT_KEYS, Labelled
+from jaxcompat._pickling.format.stubs import Stub
+from jaxcompat._pickling.objects import data_classes
+from jaxcompat._pickling.objects.default import DefaultMaker
+from jaxcompat._pickling.templates import kinds, matching, nodes, requests
+from jaxcompat._pickling.templates.matching import ABSENT, describe
+from jaxcompat._pickling.templates.nodes import Node
 from jaxcompat._pickling.templates.requests import Mismatch, Request
+from jaxcompat._pickling.templates.unguided import Unguided
 
 # Gives a part of the result, once the requests have been served.
 Part = Callable[[], Any]
 
 
-def fill(template: object, saved: object, restorer: Restorer) -> Any:
-    """`saved` is what `InertReader` read."""
-    plan = _Plan(restorer)
+class Keys(enum.Enum):
+    """Which keys a dict in the result has."""
+
+    # In the tree itself, a template leaves out what it does not want.
+    OF_TEMPLATE = enum.auto()
+    # In a static field or an ordinary object, the keys are part of the state.
+    OF_FILE = enum.auto()
+    # A private static field may be a library's own, whose keys change between its versions.
+    OF_BOTH = enum.auto()
+
+
+def fill(template: object, saved: object, arrays: ArrayLoader, maker: DefaultMaker) -> Any:
+    """`saved` is the value of an `Inert`."""
+    plan = _Plan(arrays, Unguided(arrays, maker))
     try:
-        result = plan.part(template, saved, "")
+        result = plan.part(template, saved, "", Keys.OF_TEMPLATE)
     except RecursionError:
-        raise leaves.too_deep("like") from None
+        raise kinds.contains_itself("like") from None
     if plan.problems:
         raise ValueError("\n  ".join(["The file does not fit the template:", *plan.problems]))
-    if plan.passed_over:
-        leaves.warn_passed_over(plan.passed_over, "loaded")
     # A compressed file can only be read forwards.
-    for request in sorted(plan.requests.values(), key=lambda request: request.position):
+    for request in sorted(plan.requests, key=lambda request: request.position):
         request.serve()
     return result()
 
 
 class _Plan:
-    def __init__(self, restorer: Restorer) -> None:
-        self._restorer = restorer
+    def __init__(self, arrays: ArrayLoader, unguided: Unguided) -> None:
+        self._arrays, self._unguided = arrays, unguided
         self.problems: list[str] = []
-        self.passed_over: list[str] = []
-        # What is one object in the template, and gets one saved value, is one object in the result.
-        self.requests: dict[tuple[int, int], Request] = {}
+        self.requests: list[Request] = []
+        # What is one object in the template, and gets the same saved values, is one object in the result.
+        self._parts: dict[tuple[int, int], tuple[object, object, Part]] = {}
         self._built: dict[tuple[int, ...], tuple[object, object, object]] = {}
+        self._entered: set[int] = set()
 
-    def part(self, node: object, saved: object, path: str, hint: str = "") -> Part:
-        level = leaves.open_level(node)
-        if level is None:
-            return self._leaf(node, saved, path, hint)
-        found = matching.counterparts(node, level, saved)
-        if saved is not ABSENT and any(value is ABSENT for value in found):
-            hint = f" ({path or 'the top level'} there is {matching.describe(saved)})"
-        parts = [
-            self.part(child, value, f"{path}{step}", hint)
-            for step, child, value in zip(level.steps, level.children, found)
-        ]
+    def part(self, value: object, saved: object, path: str, keys: Keys, hint: str = "") -> Part:
+        key = id(value), id(saved)
+        if key not in self._parts:
+            try:
+                self._parts[key] = value, saved, self._plan(value, saved, path, keys, hint)
+            except Mismatch as mismatch:
+                self.problems.append(paths.printable(f"like{path} {mismatch}"))
+                return lambda: None
+        return self._parts[key][2]
+
+    def _plan(self, value: Any, saved: Any, path: str, keys: Keys, hint: str) -> Part:
+        if (node := nodes.open_node(value)) is not None:
+            if id(value) in self._entered:
+                raise kinds.contains_itself(f"like{path}")
+            self._entered.add(id(value))
+            try:
+                return self._node(node, saved, path, keys, hint)
+            finally:
+                self._entered.remove(id(value))
+        if value is None:
+            is_kept = saved is ABSENT or saved is None or matching.is_only_code(saved)
+            return (lambda: None) if is_kept else self._whole(saved, path)
+        if not (kinds.is_leaf(value) or isinstance(value, enum.Enum)) and kinds.is_code(value):
+            if matching.is_surely_data(saved):
+                raise Mismatch(f"is a {type(value).__name__}, but the file has {describe(saved)}")
+            return lambda: value
+        if saved is ABSENT:
+            raise Mismatch(f"is not in the file{hint}")
+        if isinstance(value, enum.Enum):
+            member = matching.enum_member(type(value), saved)
+            if member is None:
+                raise Mismatch(f"is a {type(value).__name__}, but the file has none of its members there")
+            return lambda: member
+        if kinds.is_leaf(value) and not requests.is_taken_whole(value):
+            return self._serving(requests.request(value, saved, path, self._arrays))
+        if saved is None:
+            raise Mismatch(f"is a {type(value).__name__}, but the file has None")
+        return self._whole(saved, path, like=value)
+
+    def _serving(self, request: Request) -> Part:
+        self.requests.append(request)
+        return lambda: request.result
+
+    def _whole(self, saved: object, path: str, like: object = None) -> Part:
+        """The saved value as it is. It must be of the class of `like`, if that is given."""
+
+        def make() -> object:
+            result = self._unguided.make(saved, path)
+            if like is not None and type(result) is not type(like):
+                raise ValueError(
+                    f"like{path} is a {type(like).__name__}, but the file has {describe(saved)}."
+                )
+            return result
+
+        return self._serving(Request(saved, make))
+
+    def _node(self, node: Node, saved: Any, path: str, keys: Keys, hint: str) -> Part:
+        source, kind = node.source, type(node.source)
+        if node.by_position and matching.is_by_position(node, saved):
+            node = nodes.open_level(source, node.by_position)
+        if type(saved) is Stub and node.level is None and data_classes.has_own_state(kind):
+            if self._unguided.allows(kind):
+                return self._whole(saved, path, like=source)
+            if node.kind == "object" and not node.is_declared:
+                raise Mismatch(
+                    f"is a {kind.__name__}, whose own code must read what it saved. Pass it in allow="
+                )
+        if saved is not ABSENT and not matching.is_container(saved):
+            if node.kind != "object" or matching.is_surely_data(saved) or _holds(source, _is_state):
+                raise Mismatch(f"is a {kind.__name__}, but the file has {describe(saved)}")
+            return lambda: source
+        if (
+            node.kind == "mapping"
+            and not node.children
+            and saved is not ABSENT
+            and matching.is_sequence(saved)
+        ):
+            raise Mismatch(f"is an empty {kind.__name__}, but the file has {describe(saved)}")
+        if node.kind == "sequence" and saved is not ABSENT:
+            items = matching.items(saved)
+            if items is None and not node.attributes:
+                raise Mismatch(f"is a {kind.__name__}, but the file has {describe(saved)}")
+            if items is not None and len(items) != len(node.children):
+                return self._of_another_length(node, items, saved, path)
+        if node.kind == "object" and not node.is_declared and keys is Keys.OF_TEMPLATE:
+            keys = Keys.OF_FILE
+        return self._parts_of(node, saved, path, keys, hint)
+
+    def _of_another_length(self, node: Node, items: list[Any], saved: object, path: str) -> Part:
+        """A history has grown since it was fresh. A list of layers has not, so there it is a mistake."""
+        is_queue = type(node.source) is collections.deque
+        if not is_queue and _holds(node.source, _is_array):
+            raise Mismatch(f"has {len(node.children)} items, but the file has {len(items)}")
+        whole = self._whole(items, path)
+        if is_queue:
+            longest = saved.maxlen if isinstance(saved, collections.deque) else None
+            return lambda: collections.deque(whole(), longest)
+        return lambda: node.rebuild([], whole(), node.attributes)
+
+    def _parts_of(self, node: Node, saved: Any, path: str, keys: Keys, hint: str) -> Part:
+        found = matching.match(node, saved)
+        if saved is not ABSENT and any(value is ABSENT for value in found.children):
+            hint = f" ({path or 'the top level'} there is {describe(saved)})"
+        is_open = node.kind == "mapping" and node.level is None and saved is not ABSENT
+        counts = isinstance(node.source, (collections.Counter, collections.defaultdict))
+        takes_all = (is_open and (keys is Keys.OF_FILE or counts)) or (
+            node.kind == "object" and not node.is_declared
+        )
+        parts: dict[Step, Part] = {}
+        for step, child, value in zip(node.steps, node.children, found.children):
+            if value is ABSENT and is_open and keys is Keys.OF_BOTH:
+                parts[step] = _constant(child)
+            elif value is not ABSENT or not (is_open and takes_all) or _holds(child, _is_array):
+                parts[step] = self.part(child, value, f"{path}{step}", keys, hint)
+        extra_keys: list[tuple[Part, Part]] = []
+        if found.extra and takes_all and keys is not Keys.OF_BOTH:
+            if type(saved) is Labelled and saved.label == TEXT_KEYS:
+                raise Mismatch("lacks keys that the file has only the text of. Add them to the template")
+            extra_keys = [
+                (self._whole(key, path), self._whole(value, path + paths.item_step(key)))
+                for key, value in found.extra.items()
+            ]
+        elif node.kind == "object" and keys is not Keys.OF_BOTH and type(saved) in (Stub, Labelled):
+            lost = [paths.short_repr(key) for key, value in found.extra.items() if matching.holds_data(value)]
+            if lost and not any(value is ABSENT for value in found.children):
+                raise Mismatch(f"has no place for the file's {', '.join(lost[:8])}")
+        attributes = {
+            name: self.part(item, value, f"{path}.{name}", Keys.OF_BOTH if name[:1] == "_" else Keys.OF_FILE)
+            for (name, item), value in zip(node.attributes.items(), found.attributes)
+            if value is not ABSENT
+        }
+        # The order of a dict's keys is state too, unless the template chooses them.
+        is_ordered = is_open and (takes_all or type(node.source) is collections.OrderedDict)
 
         def build() -> object:
-            children = [part() for part in parts]
-            key = id(node), *map(id, children)
-            if key not in self._built:
-                self._built[key] = node, children, level.rebuild(children)
-            return self._built[key][2]
+            made = {step: part() for step, part in parts.items()}
+            made |= {Step("key", key()): value() for key, value in extra_keys}
+            if is_ordered:
+                made = matching.in_saved_order(made, node.steps, found)
+            others = {**node.attributes, **{name: part() for name, part in attributes.items()}}
+            return self._rebuilt(node, made, others, saved, keys)
 
-        return build
+        return functools.cache(build)
 
-    def _leaf(self, leaf: object, saved: object, path: str, hint: str) -> Part:
-        # A tree that was filtered before it was saved has None for its numbers.
-        if not requests.is_wanted(leaf) or (saved is None and leaves.is_number_or_text(leaf)):
-            if leaves.holds_arrays(leaf):
-                self.passed_over.append(f"like{path}")
-            return lambda: leaf
-        key = id(leaf), id(saved)
-        try:
-            if saved is ABSENT:
-                raise Mismatch(f"is not in the file{hint}")
-            if key not in self.requests:
-                self.requests[key] = requests.request(leaf, saved, path, self._restorer)
-        except Mismatch as mismatch:
-            self.problems.append(paths.printable(f"like{path} {mismatch}"))
-        return lambda: self.requests[key].result
+    def _rebuilt(
+        self, node: Node, made: dict[Step, Any], others: dict[str, Any], saved: object, keys: Keys
+    ) -> object:
+        values, before = [*made.values(), *others.values()], [*node.children, *node.attributes.values()]
+        # JAX may compare a static field by identity, so one that has not changed stays the very same object.
+        is_same = list(made) == node.steps and all(new is old for new, old in zip(values, before))
+        if is_same and keys is not Keys.OF_TEMPLATE:
+            return node.source
+        if isinstance(saved, collections.deque) and type(node.source) is collections.deque:
+            return collections.deque(made.values(), saved.maxlen)
+        key = id(node.source), *map(id, values), *(hash(step) for step in made)
+        if key not in self._built:
+            self._built[key] = node, values, node.rebuild(list(made), list(made.values()), others)
+        return self._built[key][2]
+
+
+def _constant(value: object) -> Part:
+    return lambda: value
+
+
+def _is_array(leaf: object) -> bool:
+    return kinds.is_leaf(leaf) and hasattr(leaf, "shape")
+
+
+def _is_state(leaf: object) -> bool:
+    return leaf is not None and (
+        kinds.is_leaf(leaf) or isinstance(leaf, enum.Enum) or not kinds.is_code(leaf)
+    )
+
+
+def _holds(value: object, test: Callable[[object], bool]) -> bool:
+    """Whether any leaf of a template's part passes the test."""
+    pending, seen = [value], {}
+    while pending:
+        if id(value := pending.pop()) not in seen:
+            seen[id(value)] = value
+            node = nodes.open_node(value)
+            if node is None and test(value):
+                return True
+            pending += () if node is None else node.children
+    return False

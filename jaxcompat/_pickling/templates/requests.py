@@ -15,14 +15,14 @@ from jaxcompat._base.placement import Placement, axes_of
 from jaxcompat._jax import Tracer, context, dtypes, era, keys, literals, refs
 from jaxcompat._jax.host_buffers import as_bytes
 from jaxcompat._jax.types import DType, HostArray, Shape
-from jaxcompat._pickling.placing import Home
-from jaxcompat._pickling.readers.numpy_values import check_text
-from jaxcompat._pickling.record import Record, whole_record
-from jaxcompat._pickling.restoring import Restorer, Target
-from jaxcompat._pickling.stored import Stored, StoredNumPy
+from jaxcompat._pickling.arrays.building import ArrayLoader, Target
+from jaxcompat._pickling.arrays.placing import Location
+from jaxcompat._pickling.format.record import Record, whole_record
+from jaxcompat._pickling.format.stored import Stored, StoredNumPy
+from jaxcompat._pickling.format.stubs import Stub
+from jaxcompat._pickling.objects.numpy_values import check_text
 from jaxcompat._pickling.streams.payloads import Payload
-from jaxcompat._pickling.stubs import Stub
-from jaxcompat._pickling.templates import leaves
+from jaxcompat._pickling.templates import kinds
 from jaxcompat._pickling.templates.matching import describe
 
 
@@ -33,10 +33,10 @@ class Mismatch(Exception):
 class Request:
     """One value to read. `position` is where its bytes are in the file."""
 
-    def __init__(self, source: object, make: Callable[[], object], leaf: object) -> None:
+    def __init__(self, source: object, make: Callable[[], object]) -> None:
         first = source.payloads[:1] if isinstance(source, Stored) else [getattr(source, "data", None)]
         self.position = first[0].position if first and isinstance(first[0], Payload) else 0
-        self._make, self._leaf = make, leaf  # the leaf's id is a key of the plan
+        self._make = make
         self.result: object = None
 
     def serve(self) -> None:
@@ -52,25 +52,39 @@ class _Wanted(NamedTuple):
     key_impl: Any = None
 
 
-def is_wanted(leaf: object) -> bool:
-    return leaves.is_array(leaf) or leaves.is_number_or_text(leaf) or isinstance(leaf, jax.ShapeDtypeStruct)
+def is_taken_whole(leaf: object) -> bool:
+    """Whether a template's array has more to it than numbers of one dtype."""
+    return isinstance(leaf, np.ndarray) and (leaf.dtype.kind == "O" or hasattr(leaf, "mask"))
 
 
-def request(leaf: Any, saved: Any, path: str, restorer: Restorer) -> Request:
+def _is_same(leaf: object, saved: object) -> bool:
+    # Equality alone would take -0.0 for 0.0.
+    return (
+        type(leaf) is type(saved)
+        and leaf == saved
+        and (type(leaf) in (*kinds.TEXT, int) or repr(leaf) == repr(saved))
+    )
+
+
+def request(leaf: Any, saved: Any, path: str, arrays: ArrayLoader) -> Request:
     """Raises Mismatch if the saved value is of another kind or shape."""
     if type(leaf) in literals.TYPES:
         leaf = literals.unwrap(leaf)
     if isinstance(saved, Stub) and re.fullmatch(r"jax\..*\bRef", saved.stub_name):
         saved = getattr(getattr(saved, "_refs", None), "_buf", saved)
-    if type(leaf) in leaves.TEXT or type(saved) in leaves.TEXT:
+    if type(saved) is Stub and saved.stub_name == "jax.new_ref" and len(saved.stub_args) == 1:
+        saved = saved.stub_args[0]
+    if saved is None:
+        raise Mismatch(f"is {_title(leaf)}, but the file has None. Put None in the template, or leave it out")
+    if type(leaf) in kinds.TEXT or type(saved) in kinds.TEXT:
         if type(leaf) is not type(saved):
             raise Mismatch(f"is {_title(leaf)}, but the file has {describe(saved)}")
-        return Request(saved, lambda: saved, leaf)
-    if type(leaf) in leaves.NUMBERS and (type(saved) in leaves.NUMBERS or isinstance(saved, np.generic)):
-        return Request(saved, lambda: saved, leaf)
+        return Request(saved, lambda: leaf if _is_same(leaf, saved) else saved)
+    if type(leaf) in kinds.NUMBERS and (type(saved) in kinds.NUMBERS or isinstance(saved, np.generic)):
+        return Request(saved, lambda: leaf if _is_same(leaf, saved) else saved)
     if isinstance(leaf, (np.ndarray, np.generic)) and not _is_numeric(leaf.dtype):
         return _request_other_numpy(leaf, saved)
-    if type(leaf) in leaves.NUMBERS:
+    if type(leaf) in kinds.NUMBERS:
         # A step count starts as a number, and is an array after the first jitted step.
         wanted = _Wanted((), None, None if isinstance(saved, Stored) else "host")
     else:
@@ -85,7 +99,7 @@ def request(leaf: Any, saved: Any, path: str, restorer: Restorer) -> Request:
             raise Mismatch(f"is {_title(leaf)}, but the file has no key data there")
         if saved_impl and keys.impl_named(saved_impl) != wanted.key_impl:
             raise Mismatch(f"is {_title(leaf)}, but the file has a {saved_impl} key")
-    return Request(saved, lambda: _finished(leaf, wanted, _make(saved, wanted, path, restorer)), leaf)
+    return Request(saved, lambda: _finished(leaf, wanted, _make(saved, wanted, path, arrays)))
 
 
 def _title(leaf: Any) -> str:
@@ -101,7 +115,7 @@ def _is_numeric(dtype: DType) -> bool:
 def _numeric_shape(leaf: object, saved: Any) -> Shape:
     if isinstance(saved, Stored):
         return saved.record.shape
-    if type(saved) in leaves.NUMBERS:
+    if type(saved) in kinds.NUMBERS:
         if type(saved) is int and not -(2**63) <= saved < 2**64:
             raise Mismatch(f"is {_title(leaf)}, but the file has an integer of more than 64 bits")
         return ()
@@ -121,7 +135,7 @@ def _request_other_numpy(leaf: Any, saved: Any) -> Request:
     if not is_array or (saved.dtype.kind, saved.shape) != (leaf.dtype.kind, leaf.shape):
         held = f"{saved.dtype} of shape {saved.shape}" if is_array else describe(saved)
         raise Mismatch(f"is {_title(leaf)}, but the file has {held}")
-    return Request(saved, lambda: check_text(saved.read()) if isinstance(saved, StoredNumPy) else saved, leaf)
+    return Request(saved, lambda: check_text(saved.read()) if isinstance(saved, StoredNumPy) else saved)
 
 
 def _wanted(leaf: Any) -> _Wanted:
@@ -136,7 +150,7 @@ def _wanted(leaf: Any) -> _Wanted:
         return _Wanted(shape, dtype, None, impl)
     if not isinstance(array, jax.ShapeDtypeStruct):
         array = keys.unwrap(array)
-        return _Wanted(shape, dtype, Home(era.sharding_of(array), era.is_committed(array)), impl)
+        return _Wanted(shape, dtype, Location(era.sharding_of(array), era.is_committed(array)), impl)
     sharding = getattr(leaf, "sharding", None)
     mesh = getattr(sharding, "mesh", None)
     if type(mesh).__name__ == "AbstractMesh":
@@ -144,7 +158,7 @@ def _wanted(leaf: Any) -> _Wanted:
         current = context.current_mesh()
         is_set = current is not None and mesh.axis_names == current.axis_names  # type: ignore[union-attr]
         sharding = devices.resolve(sharding.spec) if is_set else None  # type: ignore[union-attr]
-    return _Wanted(shape, dtype, None if sharding is None else Home(sharding, True), impl)
+    return _Wanted(shape, dtype, None if sharding is None else Location(sharding, True), impl)
 
 
 def _as_stored(saved: Any) -> Stored:
@@ -159,15 +173,15 @@ def _as_stored(saved: Any) -> Stored:
     return Stored(record, [as_bytes(values).data] if record.offsets else [])
 
 
-def _make(saved: object, wanted: _Wanted, path: str, restorer: Restorer) -> Any:
+def _make(saved: object, wanted: _Wanted, path: str, arrays: ArrayLoader) -> Any:
     stored = _as_stored(saved)
     record = stored.record._replace(path=path)
-    target = wanted.target if isinstance(wanted.target, str) else restorer.target(record) or wanted.target
+    target = wanted.target if isinstance(wanted.target, str) else arrays.target(record) or wanted.target
     target = target or _on_current_mesh(record)
-    return restorer.maker_for(record._replace(key_impl=None), target, wanted.dtype)(stored.payloads)
+    return arrays.maker_for(record._replace(key_impl=None), target, wanted.dtype)(stored.payloads)
 
 
-def _on_current_mesh(record: Record) -> Home | None:
+def _on_current_mesh(record: Record) -> Location | None:
     """Under `jax.set_mesh`, an array that stayed on its saved mesh could not be used beside the others."""
     mesh, saved = context.mesh_that_is_set(), record.placement
     if mesh is None or saved.kind != "named":
@@ -175,7 +189,7 @@ def _on_current_mesh(record: Record) -> Home | None:
     moved = saved._replace(axis_names=mesh.axis_names, mesh_shape=mesh.devices.shape)
     has_axes = {axis for entry in saved.spec for axis in axes_of(entry)} <= set(mesh.axis_names)
     fits = has_axes and not any(map(operator.mod, record.shape, moved.tiles()))
-    return Home(
+    return Location(
         devices.resolve(era.build_placed("spec", Placement(spec=saved.spec if fits else ()), [])), True
     )
 

@@ -14,7 +14,7 @@ import jax
 from jaxcompat._base import events
 from jaxcompat._jax import context, dtypes, keys, pickled_names, structures
 from jaxcompat._patching.ledger import Patches
-from jaxcompat._pickling import tokens
+from jaxcompat._pickling.format import tokens
 from jaxcompat.legacy import _modules
 
 
@@ -79,13 +79,16 @@ def _new_member(cls: type[enum.Enum], *value: object) -> enum.Enum:
 
 def _array_function(module: str, name: str, repair: Any) -> Any:
     def restore(*arguments: Any) -> Any:
-        from jaxcompat._pickling import restoring
-        from jaxcompat._pickling.readers import stock
+        from jaxcompat._pickling.arrays import building
+        from jaxcompat._pickling.objects import stock_jax
 
         repair()
         events.report("unpickle")
         with context.explicit_put():
-            return stock.restore_array(restoring.Restorer(narrow=True), *arguments)
+            arrays = building.ArrayLoader(narrow=True)
+            result = stock_jax.restore_array(arrays, *arguments)
+        arrays.finish_array()
+        return result
 
     # Stock JAX may pickle this function again, by name.
     restore.__module__, restore.__qualname__ = module, name
@@ -93,25 +96,25 @@ def _array_function(module: str, name: str, repair: Any) -> Any:
 
 
 def _key_name(module: str, name: str) -> Any:
-    from jaxcompat._pickling.readers import stock
+    from jaxcompat._pickling.objects import stock_jax
 
-    if name in stock.KEY_CLASSES:
+    if name in stock_jax.KEY_CLASSES:
         return keys.Key
     actual = vars(sys.modules[keys.Impl.__module__])
     if name in actual and not name.startswith("__"):
         return actual[name]
-    return stock.KeyFunction(module, name) if stock.KEY_FUNCTION.fullmatch(name) else None
+    return stock_jax.KeyFunction(module, name) if stock_jax.KEY_FUNCTION.fullmatch(name) else None
 
 
 def _set_key_state(self: Any, state: dict[str, Any]) -> None:
-    from jaxcompat._pickling import restoring
-    from jaxcompat._pickling.readers import stock
+    from jaxcompat._pickling.arrays import building
+    from jaxcompat._pickling.objects import stock_jax
 
     self.__class__ = keys.Key
-    impl, data = stock.key_parts(state)
-    name = stock.impl_name(impl)
+    impl, data = stock_jax.key_parts(state)
+    name = stock_jax.impl_name(impl)
     # The saved implementation has another version's fields, which would give the key another dtype.
-    vars(self).update(vars(keys.wrap(restoring.known_impl(name, data.shape) if name else impl, data)))
+    vars(self).update(vars(keys.wrap(building.known_impl(name, data.shape) if name else impl, data)))
 
 
 def _dropping_newer_fields(inner: Any) -> Any:
@@ -122,11 +125,13 @@ def _dropping_newer_fields(inner: Any) -> Any:
 
 
 def _load_with_old_enums(file: Any) -> Any:
-    from jaxcompat._pickling import reading, restoring
+    from jaxcompat._pickling.arrays import building
+    from jaxcompat._pickling.objects.trusted import ObjectMaker
     from jaxcompat._pickling.streams import source
+    from jaxcompat._pickling.unpicklers import running
 
     with context.explicit_put(), source.reading(file) as opened:
-        return reading.read_trusted(opened, restoring.Restorer(narrow=True))
+        return running.read(opened, ObjectMaker(building.ArrayLoader(narrow=True)))
 
 
 class _Repairing:

@@ -1,0 +1,1 @@
+"""Turn array records into JAX arrays: decode them, choose their devices, cast them and build them."""

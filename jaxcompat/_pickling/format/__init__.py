@@ -1,0 +1,1 @@
+"""What a file holds, as data: array records, arrays that are still bytes, and stubs of objects."""

@@ -1,0 +1,1 @@
+"""Turn objects into pickle opcodes and payloads."""
