@@ -13,7 +13,7 @@ from typing import TypeVar
 import jax
 import numpy as np
 
-from jaxcompat._jax import era
+from jaxcompat._jax import era, trees
 
 SCALARS = frozenset({bool, int, float, complex, str, bytes, type(None)})
 # Code, constants and handles to the outside world. None of these is part of the state that refers to it.
@@ -24,6 +24,8 @@ _SHARED = (
     types.BuiltinFunctionType,
     types.CodeType,
     property,
+    staticmethod,
+    classmethod,
     enum.Enum,
     np.dtype,
     io.IOBase,
@@ -61,9 +63,10 @@ def is_shared(value: object) -> bool:
         return True
     if issubclass(kind, _SHARED):
         return not issubclass(kind, (io.BytesIO, io.StringIO))
-    # What JAX has besides arrays and pytrees is immutable: jitted functions, treedefs, abstract values.
-    package = package_of(kind)
-    return package in _SHARED_PACKAGES or (package in ("jax", "jaxlib") and not is_pytree(value))
+    if package_of(kind) in ("jax", "jaxlib"):
+        # The rest of JAX's objects are immutable: jitted functions, treedefs, abstract values.
+        return kind not in trees.HOLDER_TYPES and not is_pytree(value)
+    return package_of(kind) in _SHARED_PACKAGES
 
 
 def is_foreign_array(kind: type) -> bool:

@@ -53,7 +53,9 @@ class Opener:
 
     @functools.cached_property
     def _static(self) -> StaticData:
-        return StaticData(self._on_device, keeps_numpy=not self._snapshot)
+        return StaticData(
+            self._holders if self._snapshot else self._on_device, keeps_numpy=not self._snapshot
+        )
 
     def open(self, value: Any) -> Parts | None:
         """None for a leaf. Raises if the object must be rebuilt, and cannot be."""

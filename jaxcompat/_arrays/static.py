@@ -19,10 +19,13 @@ _CLOSURE_DEPTH = 5
 
 
 class StaticData:
-    """Finds the objects in static data that the result must share with its source."""
+    """Finds the objects in static data that the result must share with its source.
 
-    def __init__(self, on_device: Holders, keeps_numpy: bool) -> None:
-        self._on_device, self._keeps_numpy = on_device, keeps_numpy
+    One that is among `holders` is not shared, since its arrays must be copied or moved.
+    """
+
+    def __init__(self, holders: Holders, keeps_numpy: bool) -> None:
+        self._holders, self._keeps_numpy = holders, keeps_numpy
         self._contents = Contents()
         self._visited: dict[int, object] = {}
 
@@ -49,7 +52,7 @@ class StaticData:
         is_setting = kind.__eq__ is object.__eq__ and (
             callable(value) or classes.builtin_base(kind) is object
         )
-        return is_setting and value not in self._on_device
+        return is_setting and value not in self._holders
 
     def own_closures(self, parts: Instance, flat: trees.Flat) -> set[int]:
         """The ids of functions that a node's constructor made over its children, as `jit(self.apply)`."""

@@ -16,6 +16,8 @@ from jaxcompat._jax.probe import find
 
 _tree_util: Any = jax.tree_util  # its functions differ between releases
 _REGISTRY = find("jax._src.tree_util:_registry")
+# JAX's own classes that are no pytrees and may hold a user's arrays. The second wraps a Partial's function.
+HOLDER_TYPES = frozenset(map(find, ("jax:Shard", "jax._src.tree_util:_HashableCallableShim"))) - {None}
 _HAS_KEYS = hasattr(_tree_util, "tree_flatten_with_path")
 
 

@@ -118,6 +118,7 @@ HOLDERS = {
     "bound method": (lambda w: Plain(w).method, lambda x: x()),
     "partial": (lambda w: functools.partial(dict, w=w), lambda x: x()["w"]),
     "jax partial": (lambda w: jax.tree_util.Partial(Plain, w), lambda x: x().w),
+    "nested partial": (lambda w: jax.tree_util.Partial(functools.partial(Plain, w)), lambda x: x().w),
     "deque": (lambda w: collections.deque([w], 3), lambda x: x[x.maxlen - 3]),
     "UserDict": (lambda w: collections.UserDict(w=w), lambda x: x["w"]),
     "ChainMap": (lambda w: collections.ChainMap({}, {"w": w}), lambda x: x["w"]),
@@ -230,13 +231,25 @@ def test_keys_and_weak_references_lead_into_the_copy():
 
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_a_pytree_keeps_its_treedef_and_what_it_does_not_flatten(function):
-    static = Plain(GRID), Plain(1).method, functools.partial(max, [0]), np.int64(3), ["a"]
+    static = Plain(1), Plain(GRID).method, functools.partial(max, [0]), np.int64(3), ["a"]
     source = Layer({"w": on_cpu()}, static)
     source.calls.append(1)
     result = function(source)
     source.calls.append(2)
     assert jax.tree_util.tree_structure(result) == jax.tree_util.tree_structure(source)
     assert result.calls == [1] and result.static[3] is static[3] and result.static[4] is not static[4]
+
+
+def test_numpy_arrays_in_static_data_are_copied_and_not_moved():
+    source = Layer({"w": GRID}, (Plain(np.ones(2)), np.ones(2)))
+    twin, moved = jaxcompat.copy(source), jaxcompat.to_device(source)
+    source.static[0].w[:] = source.static[1][:] = 0
+    assert twin.static[0].w.all() and twin.static[1].all() and moved.static is source.static
+
+
+def test_a_partial_over_a_partial_keeps_its_treedef():
+    source = jax.tree_util.Partial(functools.partial(max, [0]), on_cpu())
+    assert jax.tree_util.tree_structure(jaxcompat.copy(source)) == jax.tree_util.tree_structure(source)
 
 
 def test_a_tree_of_places_keeps_order_and_attributes():
