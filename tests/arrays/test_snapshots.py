@@ -142,6 +142,8 @@ HOLDERS = {
 @pytest.mark.parametrize("name", HOLDERS)
 def test_an_array_is_reached_whatever_holds_it(name):
     make, get = HOLDERS[name]
+    if name == "nested partial" and isinstance(make(1).func, types.FunctionType):
+        pytest.skip("this JAX keeps the inner partial in a closure")
     w = on_cpu(index=3)
     source = {"holder": make(w), "w": w}
     results = twin, host, moved = [function(source) for function in FUNCTIONS]
