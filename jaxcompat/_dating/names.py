@@ -122,6 +122,8 @@ class _Reader:
                 name = f"{'.' * node.level}{node.module or ''}.{alias.name}"
                 self._reads_annotations &= name != "__future__.annotations"
                 self._import(alias.asname or alias.name, name, name, guarded)
+        elif isinstance(node, ast.Assign) and getattr(node.value, "value", ...) is None:
+            pass  # `jax = None` after a failed import leaves the name its meaning
         elif not isinstance(node, ast.Constant):
             self._visit_parts(node, guarded or _guards_its_parts(node))
 

@@ -124,7 +124,8 @@ def _specifiers(name: str, text: str) -> Iterator[str]:
         return _in_document(parse_toml(text))
     if name in ("PKG-INFO", "METADATA"):
         lines = re.findall(r"^Requires-Dist: *jax(?![\w.-]).*", text, re.MULTILINE | re.IGNORECASE)
-        # What an extra asks for, such as the JAX of its tests, counts only if JAX is optional.
+        lines = [line for line in lines if not re.search("extra.*(test|dev|doc|bench|example)", line)]
+        # What an extra asks for counts only if JAX itself is optional.
         text = "\n".join([line for line in lines if "extra" not in line] or lines)
     return iter(_REQUIREMENT.findall(re.sub(r"#.*", "", text)))
 

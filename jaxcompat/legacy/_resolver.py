@@ -25,7 +25,8 @@ def apply(patches: Patches) -> None:
         _modules.add_supply(patches, module, functools.partial(_supply, module, values))
 
     # pytest takes this for a test, and would load it past our finder.
-    importlib.import_module("jax.test_util")
+    if "_pytest" in sys.modules:
+        importlib.import_module("jax.test_util")
     _modules.watch_jax(patches, watch, _is_wanted_module)
     # Importing these in the usual way would replace the attribute of the same name.
     for name in outside_source.NO_LONGER_MODULES:
@@ -69,7 +70,7 @@ def _is_wanted_module(name: str) -> bool:
     if asker.f_globals is globals():
         return _is_lost_module(name)
     entry = catalogue.lookup(name)
-    return entry is not None and _is_lost_module(name) and is_seen(entry, asker)
+    return entry is not None and is_seen(entry, asker) and _is_lost_module(name)
 
 
 def _user(asker: FrameType) -> Package:

@@ -6,7 +6,6 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from types import FunctionType, ModuleType
 
 import jax
@@ -25,14 +24,31 @@ Repair = Callable[[Function, Arguments, Keywords], "Callable[[], object] | None"
 _METHODS = ("lower", "trace", "eval_shape", "clear_cache", "reduce", "accumulate", "outer", "at", "reduceat")
 
 
+class Signature(inspect.Signature):
+    """Read from its function on first use. Reading all of them at once would add 20 ms to each start."""
+
+    __slots__ = ("_function",)
+    _function: Function
+
+    @classmethod
+    def of(cls, function: Function) -> Signature:
+        signature = cls.__new__(cls)
+        signature._function = function
+        return signature
+
+    def __getattr__(self, name: str) -> object:
+        real = inspect.signature(object.__getattribute__(self, "_function"))
+        super().__init__(list(real.parameters.values()), return_annotation=real.return_annotation)
+        return object.__getattribute__(self, name)
+
+
 def pass_for(wrapper: Function, inner: Function) -> Function:
     """Give `wrapper` the name, signature, `__wrapped__` and methods of `inner`."""
     functools.update_wrapper(wrapper, inner)
     members = (*_METHODS, "__wrapped__")
     vars(wrapper).update((name, getattr(inner, name)) for name in members if hasattr(inner, name))
-    with suppress(ValueError, TypeError):
-        # `getfullargspec` does not follow `__wrapped__`.
-        vars(wrapper)["__signature__"] = inspect.signature(inner)
+    # `getfullargspec` does not follow `__wrapped__`.
+    vars(wrapper)["__signature__"] = Signature.of(inner)
     return wrapper
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
+from typing import cast
 
-from jaxcompat._arrays.to_host import to_host
 from jaxcompat._base.callers import import_name, user_frame
 from jaxcompat._jax import context, era
-from jaxcompat._jax.types import Array
+from jaxcompat._jax.types import Array, HostArray
 from jaxcompat._patching.ledger import MISSING, Patches
 from jaxcompat.legacy import _callers
 from jaxcompat.legacy._restorer import Restorer
@@ -17,6 +17,12 @@ from jaxcompat.legacy._wrapping import Function
 
 # Whether each method's result could be written to.
 _WRITABLE = {"copy": False, "__copy__": True, "__deepcopy__": True}
+
+
+def to_host(array: Array, writable: bool) -> HostArray:
+    from jaxcompat._arrays import to_host  # most old programs never copy, and need not import it
+
+    return cast(HostArray, to_host.to_host(array, writable))
 
 
 def _on_host(patches: Patches, names: list[str], is_wanted: Callable[[], bool]) -> None:
