@@ -261,10 +261,10 @@ def pytriton(session):
 @nox.session(venv_backend="virtualenv")
 def bench(session):
     """Speed beside stock JAX and other checkpointers, on the default backend."""
-    peers = ("flax", "optax", "orbax-checkpoint", "safetensors", "torch==2.13.0")
+    peers = ("flax", "tensorflow-probability", "optax", "orbax-checkpoint", "safetensors", "torch==2.13.0")
     session.install(*peers, *os.environ.get("JAXCOMPAT_BENCH_JAX", "jax").split(), "-e", ".")
     session.run("python", "-m", "benchmarks", *session.posargs)
-    session.run("python", "-m", "benchmarks.drop_in")
+    session.run("python", "-m", "benchmarks.layer")
 
 
 @nox.session(python="3.12")

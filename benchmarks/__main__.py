@@ -1,7 +1,7 @@
 """Measure jaxcompat beside its peers, and print the tables of docs/performance.md.
 
-The linter and the drop-in have commands of their own: `python -m benchmarks.linter` and
-`python -m benchmarks.drop_in`.
+The linter and the compatibility layer have commands of their own: `python -m benchmarks.linter` and
+`python -m benchmarks.layer`.
 """
 
 from __future__ import annotations

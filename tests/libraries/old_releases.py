@@ -1,7 +1,8 @@
 """Run a user's job on each unedited old release in releases.tsv, with this interpreter's JAX.
 
 The interpreter needs requirements.txt, and `uv` installs each release on first use. The column `result` has
-the numbers that the job printed on the JAX of its time, and `--as-of` must give those.
+the numbers that the job printed on the JAX of its time, and `jaxcompat run` must give those, both
+when it finds the date itself and with `--as-of`.
 """
 
 import argparse
@@ -33,8 +34,8 @@ def installed(pin):
 
 def run(row, mode):
     """The job's error, or None, and the numbers that it printed."""
-    under = {"stock": [], "drop-in": ["-m", "jaxcompat", "run"]}
-    under["as-of"] = [*under["drop-in"], "--as-of", row["jax"]]
+    under = {"stock": [], "dated": ["-m", "jaxcompat", "run"]}
+    under["as-of"] = [*under["dated"], "--as-of", row["jax"]]
     path = os.pathsep.join(map(installed, row["pins"].split()))
     with tempfile.TemporaryDirectory() as scratch:
         done = subprocess.run(
@@ -57,7 +58,7 @@ def problem(row, mode):
     wanted = row["result"].split()
     pairs = zip(map(float, numbers), map(float, wanted))
     agrees = len(numbers) == len(wanted) and all(math.isclose(*pair, rel_tol=1e-3) for pair in pairs)
-    if error is None and mode == "as-of" and not agrees:
+    if error is None and mode != "stock" and wanted and not agrees:
         error = f"gives {numbers}, and JAX {row['jax']} gave {wanted}"
     print(f"{row['release']}: {(error or ' '.join(['ok', *numbers]))[:200]}", flush=True)
     return error
@@ -65,7 +66,7 @@ def problem(row, mode):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mode", choices=["stock", "drop-in", "as-of"])
+    parser.add_argument("mode", choices=["stock", "dated", "as-of"])
     parser.add_argument("releases", nargs="*", help='such as "flax 0.6.11"; by default all')
     options = parser.parse_args()
     with open(HERE / "releases.tsv", newline="") as file:
