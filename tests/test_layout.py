@@ -22,6 +22,7 @@ LAYERS = (
     "_observe",
     "legacy",
     "lint",
+    "_env",
     "cli",
 )
 STANDARD_LIBRARY_ONLY = LAYERS[:3]

@@ -77,7 +77,7 @@ def of_command(flags: list[str]) -> Choices:
 
 def in_files(folder: str) -> Choices:
     """What the nearest pyproject.toml says, or else the record of the environment."""
-    return merge(_recorded(), _in_settings(folder))
+    return merge(_recorded(), in_settings(folder))
 
 
 def _recorded() -> Choices:
@@ -92,7 +92,7 @@ def _recorded() -> Choices:
     return parse(dates, "the record of `jaxcompat env`")
 
 
-def _in_settings(folder: str) -> Choices:
+def in_settings(folder: str) -> Choices:
     path, parent = os.path.join(folder, "pyproject.toml"), os.path.dirname(folder)
     # A broken file that holds none of our settings stops nothing.
     if os.path.isfile(path) and re.search("as[-_]of", text := pins.read_text(path)) and "jaxcompat" in text:
@@ -104,4 +104,4 @@ def _in_settings(folder: str) -> Choices:
         if isinstance(table, dict) and (value := table.get("as-of", table.get("as_of"))) is not None:
             return parse(value if isinstance(value, dict) else str(value), "as-of in pyproject.toml")
     is_top = parent == folder or os.path.exists(os.path.join(folder, ".git"))
-    return {} if is_top else _in_settings(parent)
+    return {} if is_top else in_settings(parent)

@@ -9,14 +9,14 @@ import sys
 from collections.abc import Sequence
 
 from jaxcompat import __version__
-from jaxcompat.cli import check, convert, explain, inspect, lint, rule, run
+from jaxcompat.cli import check, convert, env, explain, inspect, lint, rule, run
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="jaxcompat", description=__doc__)
     parser.add_argument("--version", action="version", version=f"jaxcompat {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (check, run, explain, lint, rule, inspect, convert):
+    for module in (env, check, run, explain, lint, rule, inspect, convert):
         summary = (module.__doc__ or "").partition("\n")[0]
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)

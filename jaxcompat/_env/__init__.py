@@ -1,0 +1,1 @@
+"""`jaxcompat env`: an environment with today's JAX and an old project's libraries as they were."""

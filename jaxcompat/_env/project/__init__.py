@@ -1,0 +1,1 @@
+"""Read what a project needs from its files, without running any of them."""
