@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import itertools
+import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -43,7 +46,7 @@ class Sources(NamedTuple):
         while pending:
             path, source = pending.pop(), self.text.encode()
             with suppress(OSError):
-                trees.append(names.parse(Path(path).read_bytes() if path else source))
+                trees.append(_parse(path, Path(path).read_bytes() if path else source))
                 for module, level in names.imported(trees[-1]):
                     folders = [str(Path(path, *[".."] * level))] if level else self.folders
                     candidates = {each for folder in folders for each in _candidates(folder, module)}
@@ -53,6 +56,14 @@ class Sources(NamedTuple):
                     libraries.update([] if found or level else [module.partition(".")[0]])
         needed = sorted(name for name in names.needed(trees) if name.partition(".")[0] in _LIBRARIES)
         return Facts(needed=needed, limits=names.limits(needed), libraries=sorted(libraries)), sorted(seen)
+
+
+def _parse(path: str, source: bytes) -> ast.Module:
+    if not path.endswith(".ipynb"):
+        return names.parse(source)
+    cells = ("".join(cell["source"]) for cell in json.loads(source)["cells"] if cell["cell_type"] == "code")
+    trees = (names.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", cell)) for cell in cells)
+    return ast.Module([statement for tree in trees for statement in tree.body], [])
 
 
 def _candidates(folder: str, module: str) -> Iterator[str]:

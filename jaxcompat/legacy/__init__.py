@@ -59,7 +59,7 @@ def install(
     0.4185
     """
     from jaxcompat._dating import choices
-    from jaxcompat.legacy import _libraries
+    from jaxcompat.legacy import _failure, _libraries
     from jaxcompat.legacy._request import Request
 
     global _request
@@ -74,6 +74,7 @@ def install(
                 _request = Request()
                 _PATCHES.on_stop(_request.close)
                 _libraries.apply(_PATCHES, _request)
+                _failure.apply(_PATCHES)
             if dates:
                 handle.callback(_request.add(dates))
         handle.enter_context(_PATCHES.start())

@@ -14,15 +14,32 @@ def _import_jaxcompat(package: str) -> None:
     spec.loader.exec_module(sys.modules["jaxcompat"])
 
 
+class _OtherEnvironment:
+    """Another environment may have any Python and any JAX, so it is left alone. If it uses JAX, say so."""
+
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "jax" and self.prefix and "jaxcompat" not in sys.modules:
+            print(
+                f"jaxcompat: the compatibility layer is off for {sys.executable}, which is not the Python of "
+                f"{self.prefix}. Install jaxcompat in that environment, and run it from there.",
+                file=sys.stderr,
+            )
+            self.prefix = ""
+
+
 def _start() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != here]
     settings = json.loads(os.environ.get("JAXCOMPAT_RUN", "{}"))
-    # A program may start the Python of another environment, which is none of our business.
-    if settings.get("prefix") == sys.prefix:
+    if settings and os.path.realpath(settings["prefix"]) == os.path.realpath(sys.prefix):
         if "jaxcompat" not in sys.modules:
             _import_jaxcompat(os.path.dirname(os.path.dirname(here)))
         importlib.import_module("jaxcompat.cli._activation").activate(settings)
+    elif settings and "jaxcompat" not in sys.modules:
+        sys.meta_path.insert(0, _OtherEnvironment(settings["prefix"]))
 
     # Run the environment's own sitecustomize, which this file hides.
     ours = sys.modules.pop("sitecustomize")

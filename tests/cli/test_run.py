@@ -1,0 +1,107 @@
+"""The ways in which people start old code, and the note under its traceback."""
+
+import importlib.util
+import json
+import os
+import sys
+import venv
+
+import jax
+import pytest
+
+from jaxcompat.cli import _launching
+from tests.env.support import notebook, write
+from tests.support import cli
+
+DRAW = "import jax; print(round(float(jax.random.uniform(jax.random.PRNGKey(0))), 4))"
+HERE = _launching.Python(sys.executable, sys.prefix)
+needs_ipython = pytest.mark.skipif(not importlib.util.find_spec("IPython"), reason="needs IPython")
+needs_today = pytest.mark.skipif(hasattr(jax, "device_put_replicated"), reason="needs JAX 0.10 or later")
+
+
+def run(folder, *program, **options):
+    return cli("run", "--as-of", "0.4.13", *program, cwd=folder, **options)
+
+
+def test_a_shell_script_that_lost_its_permission_gets_this_environments_python(tmp_path):
+    write(tmp_path, {"train.py": DRAW, "train.sh": "#!/bin/sh -e\npython $1\nexit 3"})
+    assert run(tmp_path, "train.sh", "train.py", status=3, env={"PATH": os.defpath}).stdout == "0.4185\n"
+
+
+def test_code_gets_its_arguments(tmp_path):
+    done = run(tmp_path, "-c", f"import sys; print(sys.argv); {DRAW}", "-m", "--", "--trace")
+    assert done.stdout == "['-c', '-m', '--', '--trace']\n0.4185\n"
+
+
+def test_what_a_first_word_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {"plain": "print(1)", "sh/data.txt": "", "job.sh": "echo"}))
+    assert _launching.command_line(["plain"], HERE)[0] == sys.executable
+    assert os.path.basename(_launching.command_line(["sh"], HERE)[0]) == "sh"
+    assert os.path.basename(_launching.command_line(["job.sh"], HERE)[0]) == "bash"
+    with pytest.raises(ValueError, match="not a file, nor a command"):
+        _launching.command_line(["trian"], HERE)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("{", "not a notebook"), (notebook(kernelspec={"language": "julia"}), "in julia")]
+)
+def test_a_notebook_that_cannot_be_run(tmp_path, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        _launching.command_line([str(write(tmp_path, {"a.ipynb": text}) / "a.ipynb")], HERE)
+
+
+def test_the_projects_own_environment_is_used(tmp_path):
+    write(tmp_path, {".venv/bin/python": "", "src/a.py": ""})
+    assert _launching.python_for(tmp_path / "src") == HERE
+    write(tmp_path, {".venv/jaxcompat.json": json.dumps({"as_of": "0.4.13"})})
+    assert _launching.python_for(tmp_path / "src").prefix == str(tmp_path / ".venv")
+
+
+def test_another_environments_python_says_that_it_is_left_alone(tmp_path):
+    venv.create(write(tmp_path, {"jax.py": ""}) / "other", symlinks=True)
+    assert "layer is off" in run(tmp_path, "other/bin/python", "-c", "import jax").stderr
+
+
+@needs_ipython
+def test_a_notebook_is_dated_by_its_code_and_stops_at_an_error(tmp_path):
+    cells = (
+        "!pip install \\\n  jax==0.2.28\n%time total = 1\nimport helper",
+        f"{DRAW}\njax.tree_multimap(abs, [1]);",
+        "raise ValueError('in a cell')",
+        "print('too far')",
+    )
+    write(tmp_path, {"study/a.ipynb": notebook(*cells), "study/helper.py": ""})
+    done = cli("run", "study/a.ipynb", cwd=tmp_path, status=1)
+    assert done.stdout.endswith("0.4185\n") and "not running `!pip install" in done.stderr
+    assert "In cell 3" in done.stderr and done.stderr.endswith("ValueError: in a cell\n")
+
+
+@needs_today
+class TestTheNote:
+    @staticmethod
+    def note(folder, code, as_of="0.4.13"):
+        write(folder, {"train.py": code})
+        errors = cli("run", "--as-of", as_of, "train.py", cwd=folder, status=1).stderr
+        return errors.rpartition("Traceback")[2].partition("\njaxcompat: ")[2]
+
+    def test_a_name_that_is_gone(self, tmp_path):
+        note = self.note(tmp_path, "import jax\njax.core.new_main(1)\n")
+        assert "this program (__main__) was run as JAX 0.4.13" in note and "new_main was removed in" in note
+
+    def test_a_function_that_changed(self, tmp_path):
+        note = self.note(tmp_path, "from jax.numpy import take\ntake(1, 2, axis=5)", "0.2.28")
+        assert "was run as JAX 0.2.28 (2022-02)" in note and "jax.numpy.take changed in JAX 0.3." in note
+
+    def test_a_library_that_is_newer_than_the_program(self, tmp_path):
+        note = self.note(tmp_path, "import jax\nfrom packaging.version import LegacyVersion")
+        assert "packaging is" in note and "`jaxcompat env`" in note
+
+    @pytest.mark.skipif(sys.version_info < (3, 12), reason="this Python has imp")
+    def test_a_module_that_python_removed(self, tmp_path):
+        assert "pip install zombie-imp" in self.note(tmp_path, "import imp")
+
+    @pytest.mark.parametrize(
+        ("code", "as_of"), [("import jax\n1 / 0", "0.4.13"), ("import jax\njax.numpy.take(1, 2, 5)", "today")]
+    )
+    def test_there_is_none_for_the_programs_own_error_or_for_current_code(self, tmp_path, code, as_of):
+        assert self.note(tmp_path, code, as_of) == ""
