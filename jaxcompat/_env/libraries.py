@@ -24,14 +24,14 @@ _LIBRARIES = """
     jumanji keras kfac_jax librosa lineax lmdb loguru lorax=jax-lorax lxml matplotlib mctx mediapy
     ml_collections ml_dtypes mlflow mock more_itertools moviepy mpl_toolkits=matplotlib mpmath msgpack mujoco
     multipledispatch munch natsort nest_asyncio netCDF4=netcdf4 netket networkx neural_tangents nltk numba
-    numpy numpyro objax omegaconf opt_einsum optax optimistix optree optuna orbax=orbax-checkpoint oryx
-    ot=pot ott=ott-jax packaging pandas parameterized patsy pgx plotly plotnine plum=plum-dispatch polars
-    prettytable psutil pyDOE=pydoe pyarrow pydantic pygame pyglet pylab=matplotlib pyrallis pyscf pytest pytz pyvista
-    qax qdax quax rdkit regex requests rich rlax ruamel.yaml=ruamel-yaml sacred safetensors scipy seaborn
+    numpy numpyro objax omegaconf opt_einsum optax optimistix optree optuna orbax=orbax-checkpoint oryx ot=pot
+    ott=ott-jax packaging pandas parameterized patsy pgx plotly plotnine plum=plum-dispatch polars prettytable
+    psutil pyDOE=pydoe pyarrow pydantic pygame pyglet pylab=matplotlib pyrallis pyscf pytest pytz pyvista qax
+    qdax quax rdkit regex requests rich rlax ruamel.yaml=ruamel-yaml sacred safetensors scipy seaborn
     sentencepiece setuptools shapely simple_parsing simplejson six skimage=scikit-image sklearn=scikit-learn
     sortedcontainers soundfile statsmodels svgwrite sympy tabulate tensorboard tensorboardX=tensorboardx
-    tensorflow tensorflow_datasets tensorflow_hub tensorflow_probability tensorstore termcolor tiktoken
-    tinygp tokenizers toml tomli toolz torch torchvision tqdm transformers trax tree=dm-tree tree_math treeo
+    tensorflow tensorflow_datasets tensorflow_hub tensorflow_probability tensorstore termcolor tiktoken tinygp
+    tokenizers toml tomli toolz torch torchvision tqdm transformers trax tree=dm-tree tree_math treeo
     treescope treex trimesh typeguard typer typing_extensions tyro umap=umap-learn wandb wrapt xarray yacs
     yaml=pyyaml zarr
 """
@@ -103,12 +103,20 @@ def distribution_of(module: str) -> str:
 
 
 def is_known(distribution: str) -> bool:
-    return distribution in BY_IMPORT.values() or bool(release_dates(distribution))
+    """Whether this name on the index is surely the library that people mean by it."""
+    return distribution in BY_IMPORT.values()
+
+
+def existed(distribution: str, day: str) -> bool:
+    """Whether a project of this day can have meant it. A later package of the same name is a stranger's."""
+    return is_known(distribution) or any(each <= day for each in release_dates(distribution).values())
 
 
 def release_dates(distribution: str) -> dict[str, str]:
     """The date of each release, for a library that is built on JAX."""
-    return {version: date for _, version, date in tables.rows("distributions", f"{distribution}\t")}
+    rows = tables.rows("distributions", f"{distribution}\t")
+    # The table has only the month of some.
+    return {version: f"{date}-28"[:10] for _, version, date in rows}
 
 
 def is_jax(name: str) -> bool:

@@ -69,7 +69,12 @@ class _Request:
         self._excluded = {"jaxlib", *without, *([] if date.is_pinned else ["jax"])}
         brought = [name for name, end in libraries.BROUGHT_BY_JAX.items() if versions.of(date.jax) < end]
         implied = [Requirement(name, f"JAX {date.jax}") for name in ("numpy", "opt-einsum", *brought)]
-        self.roots = self._by_name([*implied, *project.required])
+        asked = [
+            each
+            for each in project.required
+            if not each.is_inferred or libraries.existed(each.name, date.day)
+        ]
+        self.roots = self._by_name([*implied, *asked])
         self._constraints = self._by_name(project.constraints)
         self._overrides: dict[str, str] = {}
         self._attempts: Counter[tuple[str, str]] = Counter()

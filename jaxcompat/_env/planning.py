@@ -11,7 +11,7 @@ from jaxcompat._env.check import Broken
 from jaxcompat._env.current import Floor, Today
 from jaxcompat._env.date import Date, later
 from jaxcompat._env.project.reading import Project
-from jaxcompat._env.project.requirements import Requirement
+from jaxcompat._env.project.requirements import FROM_IMPORT, Requirement
 from jaxcompat._env.record import Package
 from jaxcompat._env.uv import Failure, Uv, cutoffs
 
@@ -75,9 +75,7 @@ class Planner:
             if (unbuilt := name or canonicalize_name(each.missing)) in no_wheel - self._from_source:
                 to_build |= {unbuilt} - libraries.COMPILED
             elif name and name not in known:
-                absent[name] = Requirement(
-                    name, f"an import in {each.suspects[0] if each.suspects else 'the project'}"
-                )
+                absent[name] = Requirement(name, FROM_IMPORT + (*each.suspects, "the project")[0])
             elif not (name and name not in installed) and (suspect := self._suspect(each, installed)):
                 suspects[suspect] = each.error
         if absent:

@@ -17,8 +17,7 @@ _WIDEST = 44
 
 def heading(builder: Builder) -> Iterator[str]:
     project, date = builder.project, builder.date
-    files = [name for name in project.files if not name.startswith("an import")]
-    yield f"Project: {project.folder}, read from {', '.join([*files, 'its imports'])}."
+    yield f"Project: {project.folder}, read from {', '.join([*project.files, 'its imports'])}."
     yield f"Date: {date.day}, with JAX {date.jax}: {date.reason}."
     if builder.accelerator:
         yield f"Accelerator: {builder.accelerator}"

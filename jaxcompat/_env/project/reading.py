@@ -162,7 +162,7 @@ def _for_imports(
             if named:
                 chosen += named
             elif name and (each.is_certain or not required):
-                chosen.append(Requirement(name, f"an import in {each.origin}"))
+                chosen.append(Requirement(name, requirements.FROM_IMPORT + each.origin))
     return chosen
 
 

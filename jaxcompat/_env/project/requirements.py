@@ -16,6 +16,7 @@ from packaging.utils import canonicalize_name
 
 from jaxcompat._dating.pins import read_text
 
+FROM_IMPORT = "an import in "
 _URL = re.compile(r"(?:(?P<name>[\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*)?(?P<url>[a-z+]+://\S+|git\+\S+)")
 _WHEEL = re.compile(r"(?P<name>\w+)-(?P<version>\d[^-/]*)-[^/]*\.whl$")
 # "numpy=1.21.5=py39h42add53_1", "conda-forge::jax 0.3.*", and a row of `pip list`.
@@ -37,6 +38,10 @@ class Requirement(NamedTuple):
     marker: str = ""
     # A label such as the "cuda11.cudnn82" of "jaxlib==0.1.76+cuda11.cudnn82". No public index has those.
     build: str = ""
+
+    @property
+    def is_inferred(self) -> bool:
+        return self.origin.startswith(FROM_IMPORT)
 
     @property
     def pin(self) -> str:
