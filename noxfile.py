@@ -15,7 +15,8 @@ LIBRARIES = ROOT / "tests" / "libraries"
 ON_CPU = {"JAX_PLATFORMS": "cpu", "JAX_PLATFORM_NAME": "cpu", "NO_GCE_CHECK": "true"}
 TEST_TOOLS = ("pytest", "hypothesis", "cloudpickle", "attrs", "absl-py", "scipy")
 
-# JAX version: Python version, and what else must be held back.
+# JAX version: Python version, and what else must be held back. The last one is the newest JAX, which every
+# session that needs just one takes.
 MATRIX = {
     "0.4.13": ("3.10", "numpy<2", "scipy<1.12", "ml_dtypes<0.4"),
     "0.4.30": ("3.11",),
@@ -31,7 +32,10 @@ CONDA_MATRIX = {
     "0.2.28": ("3.9", "jaxlib=0.1.75", "numpy<1.23", "scipy<1.9"),
     "0.3.17": ("3.10", "jaxlib=0.3.15", "numpy<1.24", "scipy<1.10"),
 }
-CURRENT = [nox.param(MATRIX[version][0], version, id=version) for version in ("0.10.2", "0.12.1")]
+NEWEST = list(MATRIX)[-1]
+NEWEST_PYTHON = MATRIX[NEWEST][0]
+# The last JAX for Python 3.11, and the newest.
+CURRENT = [nox.param("3.11", "0.10.2", id="0.10.2"), nox.param(NEWEST_PYTHON, NEWEST, id="newest")]
 TRAX = ("trax==1.4.1", "gym==0.23.1", "pygame", "mock", "parameterized", "setuptools<80")
 
 
@@ -150,18 +154,17 @@ FOR_OLD_RELEASES = ("uv", "-r", LIBRARIES / "requirements.txt", "-e", ".")
 @nox.session
 @nox.parametrize("python,jax", CURRENT)
 def old_libraries(session, jax):
-    """A user's job on unedited releases of 2021 to 2025, then with the numbers of their time."""
+    """A user's job on unedited releases of 2021 to 2025 gives the numbers of their time, with no flag."""
     session.install(f"jax=={jax}", *FOR_OLD_RELEASES)
-    for mode in ("drop-in", "as-of"):
-        session.run("python", OLD_RELEASES, mode, *session.posargs)
+    session.run("python", OLD_RELEASES, "dated", *session.posargs)
 
 
-@nox.session(python="3.12")
+@nox.session(python=NEWEST_PYTHON)
 @nox.parametrize("library", ["haiku", "chex", "optax", "rlax", "flax"])
 def old_suites(session, library):
-    """A sample of an old release's own tests, on the JAX of its time and on today's under the drop-in."""
+    """A sample of an old release's own tests, on the JAX of its time and on today's under the layer."""
     then = {"haiku": "0.3.17", "chex": "0.3.17", "flax": "0.4.13"}.get(library, "0.2.28")
-    session.install("jax==0.12.1", "pytest", "pypi-simple", *FOR_OLD_RELEASES)
+    session.install(f"jax=={NEWEST}", "pytest", "pypi-simple", *FOR_OLD_RELEASES)
     before = Path(session.cache_dir, f"jax-{then}").resolve()
     if not before.exists():
         python, *held = CONDA_MATRIX.get(then) or MATRIX[then]
@@ -207,23 +210,23 @@ def current_libraries(session, jax):
     session.run("python", "-m", "pytest", "-q", "tests/arrays/test_trees.py", "tests/pickling", env=ON_CPU)
 
 
-@nox.session(python="3.12")
+@nox.session(python=NEWEST_PYTHON)
 def current_suites(session):
-    """Samples of today's libraries' own tests give the same results with and without the drop-in."""
+    """Samples of today's libraries' own tests give the same results with and without the layer."""
     needs = ("pytest", "pypi-simple", "absl-py", "chex", "cloudpickle", "tqdm")
-    session.install("jax==0.12.1", *CURRENT_LIBRARIES, *needs, "-e", ".")
+    session.install(f"jax=={NEWEST}", *CURRENT_LIBRARIES, *needs, "-e", ".")
     for library in session.posargs or CURRENT_LIBRARIES:
         session.run("python", LIBRARIES / "own_tests.py", library)
 
 
-@nox.session(python="3.12")
+@nox.session(python=NEWEST_PYTHON)
 def history(session):
     """Write jaxcompat/_history/generated anew, from every JAX release since January 2021."""
     session.install("--upgrade", "jax", "pypi-simple", "-e", ".")
     session.run("python", "-m", "scripts.history", session.cache_dir / "history", env=ON_CPU)
 
 
-@nox.session(python="3.12")
+@nox.session(python=NEWEST_PYTHON)
 def differential(session):
     """Compare the compatibility layer with real old releases: `nox -s differential -- OLD_PYTHON...`.
 
@@ -234,10 +237,10 @@ def differential(session):
     session.run("python", "-m", "scripts.differential", cache, *session.posargs, env=ON_CPU)
 
 
-@nox.session(python="3.12")
+@nox.session(python=NEWEST_PYTHON)
 def simulated(session):
     """The suite on a CPU client that plays one GPU, and the contract on four GPUs and on a TPU."""
-    session.install("jax==0.12.1", *TEST_TOOLS, "-e", ".")
+    session.install(f"jax=={NEWEST}", *TEST_TOOLS, "-e", ".")
     pytest = ("python", "-m", "pytest", "-q", "-p", "no:cacheprovider")
     session.run(*pytest, "--simulate", "gpu:1", "--backend", "gpu", *session.posargs, env=ON_CPU)
     for backend in ("gpu", "tpu"):
@@ -267,9 +270,9 @@ def bench(session):
     session.run("python", "-m", "benchmarks.layer")
 
 
-@nox.session(python="3.12")
+@nox.session(python=NEWEST_PYTHON)
 def bench_lint(session):
     """The linter's speed and accuracy on real releases."""
     # A newer pip refuses the metadata of some old releases.
-    session.install("jax==0.12.1", "pyflakes", "pip<24.1", "-e", ".")
+    session.install(f"jax=={NEWEST}", "pyflakes", "pip<24.1", "-e", ".")
     session.run("python", "-m", "benchmarks.linter", session.cache_dir / "releases", *session.posargs)
