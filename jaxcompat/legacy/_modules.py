@@ -16,6 +16,7 @@ from jaxcompat._patching.modules import RestoredModule
 # Returns None for a name that it does not have, or NONE for a name whose value is None.
 Supply = Callable[[str], object]
 NONE = object()
+named_in_pickles: dict[str, bool] = {}
 
 
 def exists(module: str) -> bool:
@@ -26,14 +27,27 @@ def exists(module: str) -> bool:
 
 
 def extend(patches: Patches, module: str, supply: Supply) -> None:
-    """`supply` is asked for a name only after the module's own `__getattr__` has refused it."""
-    if not exists(module):
-        restored = RestoredModule(module, "Restored by jaxcompat.")
-        restored.__spec__ = ModuleSpec(module, None)
-        patches.add_item(sys.modules, module, restored)
-        for watch in _watchers:
-            watch(restored)
+    """Give names to a module that old pickles name, whether it exists or not.
+
+    `supply` is asked for a name only after the module's own `__getattr__` has refused it.
+    """
+    parent = sys.modules.get(module.rpartition(".")[0])
+    if _is_in_jax(module) and (parent is None or hasattr(parent, "__path__")):
+        # The finder makes it when it is asked for, so that current code does not see it.
+        patches.add_item(named_in_pickles, module, True)
+    elif not exists(module):
+        put_in_place(patches, module)
     patches.after_import(module, lambda: add_supply(patches, sys.modules[module], supply))
+
+
+def put_in_place(patches: Patches, module: str) -> RestoredModule:
+    """Make an empty module that is imported without any finder being asked."""
+    restored = RestoredModule(module, "Restored by jaxcompat.")
+    restored.__spec__ = ModuleSpec(module, None)
+    patches.add_item(sys.modules, module, restored)
+    for watch in _watchers:
+        watch(restored)
+    return restored
 
 
 def add_supply(patches: Patches, module: ModuleType, supply: Supply, first: bool = False) -> None:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from types import FrameType, ModuleType
 
-from jaxcompat._base.callers import package_of
+from jaxcompat._base.callers import module_of, package_of
 from jaxcompat._dating.dates import Package
 from jaxcompat._history import additions, catalogue, outside_source
 from jaxcompat._history.catalogue import Entry
@@ -31,7 +31,8 @@ def apply(patches: Patches) -> None:
     # Importing these in the usual way would replace the attribute of the same name.
     for name in outside_source.NO_LONGER_MODULES:
         if not _modules.exists(name):
-            _modules.extend(patches, name, functools.partial(_attribute_of, moved.find_present(name)))
+            supply = functools.partial(_attribute_of, moved.find_present(name))
+            _modules.add_supply(patches, _modules.put_in_place(patches, name), supply)
 
 
 def _attribute_of(owner: object, name: str) -> object:
@@ -69,8 +70,20 @@ def _is_wanted_module(name: str) -> bool:
     asker, _ = _modules.asker()
     if asker.f_globals is globals():
         return _is_lost_module(name)
+    if any(f"{each}.".startswith(f"{name}.") for each in _modules.named_in_pickles) and _may_unpickle(asker):
+        return True
     entry = catalogue.lookup(name)
     return entry is not None and is_seen(entry, asker) and _is_lost_module(name)
+
+
+def _may_unpickle(asker: FrameType) -> bool:
+    """The unpickler in C has no frame of its own, so its caller is the one that asks."""
+    if module_of(asker) in ("pickle", "jaxcompat.legacy.behaviours.pickles"):
+        return True
+    package = _callers.STOCK if package_of(asker) == "jaxcompat" else _callers.asker(asker)
+    return not _callers.is_current(package) and bool(
+        package.release or package.is_own or not package.uses_jax
+    )
 
 
 def _user(asker: FrameType) -> Package:

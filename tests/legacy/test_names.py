@@ -94,7 +94,9 @@ def test_a_library_gets_the_answers_of_its_time():
 
 
 @needs_today
-@pytest.mark.parametrize("module", ["jax.linear_util", "jax.experimental.host_callback"])
+@pytest.mark.parametrize(
+    "module", ["jax.linear_util", "jax.experimental.host_callback", "jax._src.device_array"]
+)
 def test_a_module_that_old_code_imported_stays_hidden_from_current_code(module):
     jaxcompat.legacy.install(as_of={"first": "0.2.28", "fresh": "today"})
     first, _ = run(f"import {module} as result; getattr(result, 'wrap_init', None)", "first")

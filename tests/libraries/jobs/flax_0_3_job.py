@@ -1,4 +1,4 @@
-"""flax 0.3.6: train a small net with batch norm and dropout, scan and attend, save and reload."""
+"""flax: train a small net with batch norm and dropout, scan and attend, save and reload."""
 
 import flax
 import flax.linen as nn

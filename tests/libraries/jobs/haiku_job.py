@@ -1,4 +1,4 @@
-"""dm-haiku 0.0.5: train with state and dropout, unroll an LSTM, use hk.scan and hk.remat, pickle."""
+"""dm-haiku: train with state and dropout, unroll an LSTM, use hk.scan and hk.remat, pickle."""
 
 import pickle
 

@@ -1,4 +1,4 @@
-"""numpyro 0.9.1: NUTS and SVI on a regression, checked against least squares."""
+"""numpyro: NUTS and SVI on a regression, checked against least squares."""
 
 import jax
 import numpy as np

@@ -1,4 +1,4 @@
-"""optax 0.0.9: Adam against NumPy, then a clipped, scheduled chain and other optimisers."""
+"""optax: Adam against NumPy, then a clipped, scheduled chain and other optimisers."""
 
 import pickle
 
