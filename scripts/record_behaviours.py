@@ -45,6 +45,11 @@ def namespace():
             )
         return values[closed.jaxpr.outvars[0]]
 
+    def interpreter(name):
+        return find(f"jax._src.interpreters:{name}", f"jax.interpreters:{name}")
+
+    wrap_init = find("jax.extend.linear_util:wrap_init", "jax.linear_util:wrap_init")
+
     def scale(x, factors):
         return x * factors[0]
 
@@ -65,6 +70,9 @@ def namespace():
         "layout": find("jax.experimental.layout:__name__") and sys.modules["jax.experimental.layout"],
         "gensym": find("jax.extend.core:gensym", "jax.core:gensym"),
         "interpreted": interpreted,
+        "wrap_init": wrap_init,
+        "core": find("jax._src:core", "jax:core"),
+        **{name: interpreter(name) for name in ("ad", "batching", "partial_eval")},
         "x": jnp.array([10.0, 20.0, 30.0]),
         "outside": jnp.array([5, -1, -5]),
         "key": jax.random.PRNGKey(0),

@@ -102,7 +102,7 @@ CHANGES: list[Record] = [
     Removal(
         ("jax.ShapeDtypeStruct(named_shape=)",),
         "the call without it",
-        adapter="keywords.unset",
+        adapter="core.named_shape_keyword",
         rewrite=Rewrite("", since=(0, 4, 31)),
     ),
     Removal(
@@ -211,5 +211,42 @@ CHANGES: list[Record] = [
         rewrite=Rewrite(
             "{function}({axis_shapes}, {axis_names}, {rest}, axis_types=(jax.sharding.AxisType.Auto,) * len({axis_names}))"
         ),
+    ),
+    Behaviour(
+        "transformations.no_donation_on_cpu",
+        "0.3.24",
+        kind="refused",
+        old="On CPU, a donated argument can still be used",
+        advice="the call without donate_argnums, or a copy of the argument",
+        functions=("jax.jit",),
+        probe="""
+            donated = x + 1
+            jax.jit(lambda v: -v, donate_argnums=0)(donated) + donated
+        """,
+        needs_date=True,
+    ),
+    Behaviour(
+        "transformations.block_spec_order",
+        "0.4.31",
+        kind="refused",
+        old="Pallas's BlockSpec takes the index map first",
+        advice="BlockSpec(block_shape, index_map)",
+        functions=("jax.experimental.pallas.BlockSpec",),
+        probe="""
+            from jax.experimental import pallas
+            def negate(source, target):
+                target[...] = -source[...]
+            spec = pallas.BlockSpec(lambda i: (i,), (1,))
+            pallas.pallas_call(negate, x, grid=(3,), in_specs=[spec], out_specs=spec, interpret=True)(x)
+        """,
+    ),
+    Behaviour(
+        "transformations.vectorized_callbacks",
+        "0.6.0",
+        kind="refused",
+        old="pure_callback takes vectorized= for itself, and does not pass it to the callback",
+        advice="vmap_method=",
+        functions=("jax.pure_callback",),
+        probe="jax.vmap(lambda v: jax.pure_callback(lambda a: a - a.mean(), v, v, vectorized=True))(x)",
     ),
 ]

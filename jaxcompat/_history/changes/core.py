@@ -29,10 +29,6 @@ CHANGES: list[Record] = [
     Rename(("jax.core.UnshapedArray",), "jax.core.ShapedArray", is_exact=False),
     Rename(("jax.core.get_aval",), "jax.typeof"),
     Rename(("jax.interpreters.xla.abstractify",), "jax.typeof", is_exact=False),
-    Rename(("jax.interpreters.xla.xla_call_p",), "jax.extend.core.primitives.jit_p", is_exact=False),
-    Rename(
-        ("jax.interpreters.partial_eval.remat_call_p",), "jax.extend.core.primitives.remat_p", is_exact=False
-    ),
     Rename(("jax.lib.xla_bridge.host_id",), "jax.process_index"),
     Rename(("jax.lib.xla_bridge.host_count",), "jax.process_count"),
     Rename(("jax.lib.xla_client.bfloat16",), "jax.dtypes.bfloat16"),
@@ -61,7 +57,7 @@ CHANGES: list[Record] = [
     Removal(
         ("jax.core.ShapedArray(named_shape=)",),
         "the call without it",
-        adapter="keywords.unset",
+        adapter="core.named_shape_keyword",
         rewrite=Rewrite("", since=(0, 4, 31)),
     ),
     Removal(

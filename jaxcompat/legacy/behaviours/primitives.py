@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from jaxcompat._jax.probe import find
 from jaxcompat._patching.ledger import MISSING
 from jaxcompat.legacy import _callers, _modules
 from jaxcompat.legacy._restorer import Restorer
-from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
+from jaxcompat.legacy._wrapping import Function
 
 if TYPE_CHECKING:
     from jax.extend.core import Primitive
@@ -50,33 +49,6 @@ def unhashable_parameters(restore: Restorer) -> None:
         restore.patches.wrap(find("jax._src.interpreters:partial_eval"), "_cached_abstract_eval", wrap)
 
 
-def wrap_init_alone(restore: Restorer) -> None:
-    def repair(function: Function, args: Arguments, kwargs: Keywords) -> Callable[[], object] | None:
-        public = None if "debug_info" in kwargs else find("jax.extend.linear_util:wrap_init")
-        return public and functools.partial(public, *args, **kwargs)
-
-    restore.retry(repair)
-
-
-def variables(restore: Restorer) -> None:
-    def repair(function: Function, args: Arguments, kwargs: Keywords) -> Callable[[], object] | None:
-        # Variables have no names now, so nothing is left to keep apart from those of other jaxprs.
-        return function if args or kwargs else None
-
-    restore.retry(repair)
-
-
-def ordered_variables(restore: Restorer) -> None:
-    def precedes(self: object, other: object) -> bool:
-        if not isinstance(other, variable) or not restore.overrules():
-            return NotImplemented  # type: ignore[no-any-return]
-        return id(self) < id(other)
-
-    variable = find("jax._src.core:Var")
-    if variable is not None and "__lt__" not in vars(variable):
-        restore.patches.set(variable, "__lt__", precedes)
-
-
 def jax_ad(restore: Restorer) -> None:
     """The name went in 0.4.14, and came back in 0.10.0 for a namespace of other things."""
 
@@ -101,22 +73,3 @@ def jax_ad(restore: Restorer) -> None:
         )
     elif isinstance(today, SimpleNamespace):
         restore.patches.set(jax, "ad", Both(**vars(today)))
-
-
-def _family(cls: type) -> Iterator[type]:
-    yield cls
-    children: list[type] = cls.__subclasses__()
-    for child in children:
-        yield from _family(child)
-
-
-def bind_params_pair(restore: Restorer) -> None:
-    """The functions that came first in the pair are among the parameters now, and `bind` takes them there."""
-
-    def get_bind_params(today: Function, self: Primitive, params: object) -> object:
-        found = today(self, params)
-        return ([], found) if isinstance(found, dict) else found
-
-    for cls in set(_family(find("jax._src.core:Primitive", "jax.core:Primitive"))):
-        if "get_bind_params" in vars(cls):
-            restore.replace_method(cls, "get_bind_params", get_bind_params)

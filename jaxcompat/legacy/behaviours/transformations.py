@@ -9,12 +9,10 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxcompat._jax.probe import find
-from jaxcompat._jax.types import Array
-from jaxcompat.legacy import _callers
+from jaxcompat.legacy import _callers, _modules
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
@@ -43,59 +41,6 @@ def unknown_static_arguments(restore: Restorer) -> None:
         return functools.partial(jit, *args, **{**kwargs, **known}) if known else None
 
     restore.retry(repair)
-
-
-def _is_float0(value: object) -> bool:
-    return getattr(value, "dtype", None) == jax.dtypes.float0
-
-
-def _as_integer(primal: Array, tangent: Array) -> Array:
-    return jnp.zeros_like(primal) if _is_float0(tangent) else tangent
-
-
-def _as_float0(tangent: object) -> object:
-    dtype = getattr(tangent, "dtype", None)
-    if not isinstance(dtype, np.dtype) or dtype.kind not in "biu":
-        return tangent
-    if isinstance(tangent, jax.custom_derivatives.SymbolicZero):
-        return jax.custom_derivatives.SymbolicZero(tangent.aval.to_tangent_aval())
-    return np.zeros(cast(Array, tangent).shape, jax.dtypes.float0)
-
-
-def _with_integer_tangents(restore: Restorer, rule: Function) -> Function:
-    @functools.wraps(rule)
-    def lenient(*args: object) -> object:
-        try:
-            result = rule(*args)
-        except TypeError:
-            if not any(map(_is_float0, jax.tree_util.tree_leaves(args[-1]))):
-                raise
-            restore.report()
-            result = rule(*args[:-1], _tree_map(_as_integer, *args[-2:]))
-            return _float0_result(result)
-        mended = _float0_result(result)
-        if mended is not result:
-            restore.report()
-        return mended
-
-    return lenient
-
-
-def _float0_result(result: object) -> object:
-    """The very same object if it has no integer tangents."""
-    if not isinstance(result, (tuple, list)) or len(result) != 2:
-        return result
-    is_sound = all(_as_float0(tangent) is tangent for tangent in jax.tree_util.tree_leaves(result[1]))
-    return result if is_sound else (result[0], _tree_map(_as_float0, result[1]))
-
-
-def integer_tangents(restore: Restorer) -> None:
-    def defjvp(today: Function, self: object, jvp: Function, *args: object, **kwargs: object) -> Function:
-        today(self, _with_integer_tangents(restore, jvp), *args, **kwargs)
-        return jvp
-
-    if restore.change.changed <= _callers.RUNNING:
-        restore.replace_method(jax.custom_jvp, "defjvp", defjvp, reports=False)
 
 
 def vmap_of_callbacks(restore: Restorer) -> None:
@@ -153,3 +98,46 @@ def auto_meshes(restore: Restorer) -> None:
     restore.replace(
         make_mesh, when=lambda *args, **kwargs: len(args) < 3 and kwargs.get("axis_types") is None
     )
+
+
+def _runs_on_cpu() -> bool:
+    """Asking JAX for its backend would start one, which must wait until the program has configured it."""
+    bridge = find("jax._src:xla_bridge")
+    if getattr(bridge, "_backends", None):
+        return jax.default_backend() == "cpu"
+    if platforms := getattr(jax.config, "jax_platforms", None):
+        return bool(platforms.split(",")[0] == "cpu")
+    return not any(map(_modules.exists, ("jax_plugins", "libtpu")))
+
+
+def no_donation_on_cpu(restore: Restorer) -> None:
+    def jit(today: Function, *args: object, donate_argnums: object, **kwargs: object) -> object:
+        return today(*args, **kwargs)
+
+    def donates(*args: object, **kwargs: object) -> bool:
+        return kwargs.get("donate_argnums") not in (None, ()) and _runs_on_cpu()
+
+    if restore.change.changed <= _callers.RUNNING:
+        restore.replace(jit, when=donates)
+
+
+def block_spec_order(restore: Restorer) -> None:
+    def __init__(today: Function, self: object, *args: object, **kwargs: object) -> None:
+        today(self, **dict(zip(("index_map", "block_shape", "memory_space"), args)), **kwargs)
+
+    def is_old_order(self: object, *args: object, **kwargs: object) -> bool:
+        return bool(args) and (callable(args[0]) or (args[0] is None and any(map(np.iterable, args[1:2]))))
+
+    def patch() -> None:
+        restore.replace_method(find("jax.experimental.pallas:BlockSpec"), "__init__", __init__, is_old_order)
+
+    if restore.change.changed <= _callers.RUNNING:
+        restore.patches.after_import("jax.experimental.pallas", patch)
+
+
+def vectorized_callbacks(restore: Restorer) -> None:
+    def call(today: Function, *args: object, vectorized: bool, **kwargs: object) -> object:
+        return today(*args, **{"vmap_method": "legacy_vectorized" if vectorized else "sequential", **kwargs})
+
+    if restore.change.changed <= _callers.RUNNING:
+        restore.replace(call, when=lambda *args, **kwargs: "vectorized" in kwargs)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import jax
@@ -35,6 +35,10 @@ class ConcreteArray(metaclass=_Concrete):
     """No abstract value carries its value now, so none is an instance. Making one gives its type alone."""
 
 
+# `raise_to_shaped` leaves a library's own abstract values as they are, which is all that their entries asked.
+raise_to_shaped_mappings: dict[type, object] = {}
+
+
 def _traces(trace: Trace) -> list[Trace]:
     """From the outermost to `trace`."""
     stack: list[Trace] = _core.unsafe_get_trace_stack(trace)
@@ -48,6 +52,14 @@ def level(trace: Trace) -> int:
 
 def cur_sublevel() -> int:
     return level(_core.trace_ctx.trace)
+
+
+Sublevel = int
+
+
+def new_sublevel() -> AbstractContextManager[None]:
+    """Only a function that is being traced to a jaxpr counts as a sublevel here."""
+    return nullcontext()
 
 
 class _Transformation(NamedTuple):
@@ -137,6 +149,11 @@ def named_shape(aval: object) -> dict[str, int]:
     return {}
 
 
+def named_shape_keyword(value: object) -> dict[str, object]:
+    """The sizes of named axes are no part of a type now: `lax.axis_size` gives them."""
+    return {}
+
+
 def map_primitive(primitive: object) -> bool:
     """pmap was the last primitive that mapped."""
     return False
@@ -157,3 +174,29 @@ def non_negative_dim(d: int) -> int:
 
 def symbolic_equal_shape(s1: Shape, s2: Shape) -> bool:
     return bool(_core.definitely_equal_shape(s1, s2))
+
+
+def lattice_join(x: ShapedArray | None, y: ShapedArray | None) -> AbstractValue | None:
+    if x is None or y is None:
+        return y if x is None else x
+    if (x.shape, x.dtype) != (y.shape, y.dtype):
+        raise TypeError(f"{x} and {y} have no type in common.")
+    return raise_to_shaped(x, x.weak_type and y.weak_type)
+
+
+def check_valid_jaxtype(x: object) -> None:
+    if not _core.valid_jaxtype(x):
+        raise TypeError(f"Value {x!r} of type {type(x)} is not a valid JAX type")
+
+
+def traverse_jaxpr_params(f: Callable[[object], object], params: Mapping[str, object]) -> dict[str, object]:
+    return {
+        name: f(getattr(jaxpr, "_open", None) or getattr(jaxpr, "jaxpr", jaxpr))
+        for name, value in params.items()
+        for jaxpr in (value if isinstance(value, (tuple, list)) else [value])
+        if hasattr(jaxpr, "eqns")
+    }
+
+
+class AxisPrimitive(_core.Primitive):  # type: ignore[misc, name-defined]
+    """Every primitive now meets each enclosing `vmap`, whether or not its operands are batched."""

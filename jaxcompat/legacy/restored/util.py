@@ -32,3 +32,8 @@ def split_merge(
 
 def as_hashable_function(closure: object) -> Callable[[Callable[..., object]], object]:
     return functools.partial(find("jax._src.util:HashableFunction"), closure=closure)
+
+
+def wrap_name(name: str, transform_name: str) -> str:
+    """JAX's private function of this name takes its arguments in the other order."""
+    return f"{transform_name}({name})"

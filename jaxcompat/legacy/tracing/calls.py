@@ -1,0 +1,144 @@
+"""Call primitives, which took a Python function as their first operand. Today's take a jaxpr."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import cast
+
+from jax._src import core
+from jax._src import linear_util as lu
+from jax._src.interpreters import ad, batching
+from jax._src.interpreters import partial_eval as pe
+from jax._src.sharding_impls import UNSPECIFIED
+
+from jaxcompat._jax.probe import find
+from jaxcompat.legacy.tracing import views
+from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO, Params, primitive_named
+from jaxcompat.legacy.tracing.views import FormerPrimitive, Operation
+
+jit_p, remat_p = primitive_named("jit"), primitive_named("remat")
+custom_jvp_call_p, custom_vjp_call_p = primitive_named("custom_jvp_call"), primitive_named("custom_vjp_call")
+# JAX's own functions, taken before the wrappers that serve old code are put under their names.
+stock_trace = pe.trace_to_jaxpr_dynamic
+_stock_bind_params = {each: each.get_bind_params for each in (custom_jvp_call_p, custom_vjp_call_p)}
+# Under these alone a call makes no difference, and its function may branch on its arguments.
+_EAGER = (core.EvalTrace, ad.JVPTrace, ad.LinearizeTrace, batching.BatchTrace)
+# For each primitive that stands for a call primitive in today's jaxprs, that call primitive.
+STAGED: dict[core.Primitive, CallPrimitive] = {}
+
+
+def as_function(jaxpr: core.Jaxpr) -> lu.WrappedFun:
+    return lu.wrap_init(functools.partial(core.eval_jaxpr, jaxpr, ()), debug_info=NO_DEBUG_INFO)
+
+
+def _closed(jaxpr: object) -> core.Jaxpr:
+    opened = cast(core.Jaxpr, views.plain(jaxpr))
+    return opened if views.ARE_MERGED else cast(core.Jaxpr, pe.close_jaxpr(opened))
+
+
+def call_impl(f: lu.WrappedFun, *args: object, **params: object) -> object:
+    return f.call_wrapped(*args)
+
+
+class CallPrimitive(FormerPrimitive):
+    call_primitive = True
+
+    def bind(self, fun: lu.WrappedFun, *args: object, **params: object) -> object:  # type: ignore[override]
+        trace = core.trace_ctx.trace
+        if getattr(trace, "processes_calls", False):
+            return trace.dispatch_call(self, fun, args, params)
+        if self._runs_directly(trace, params):
+            return self.impl(fun, *args, **params)
+        jaxpr, _, consts = stock_trace(fun.with_unknown_names(), list(map(core.typeof, args)))
+        primitive, params = views.today(self, {**params, "call_jaxpr": pe.convert_constvars_jaxpr(jaxpr)})
+        return primitive.bind(*consts, *args, **params)
+
+    def _runs_directly(self, trace: core.Trace, params: Params) -> bool:
+        return all(isinstance(each, _EAGER) for each in core.unsafe_get_trace_stack(trace))
+
+    def impl(self, f: lu.WrappedFun, *args: object, **params: object) -> object:  # type: ignore[override]
+        return f.call_wrapped(*args)
+
+    def get_bind_params(self, params: Params) -> tuple[list[lu.WrappedFun], Params]:
+        others = dict(params)
+        return [as_function(cast(core.Jaxpr, others.pop("call_jaxpr")))], others
+
+    @functools.cached_property
+    def _staged(self) -> core.Primitive:
+        create = find("jax._src.lax.eval_jaxpr:create_call_primitive")
+        if create is None:
+            return core.closed_call_p
+        staged: core.Primitive = create(self.name)
+        STAGED[staged] = self
+        return staged
+
+    def successor(self, params: Params) -> Operation:
+        return self._staged, {**params, "call_jaxpr": _closed(params["call_jaxpr"])}
+
+
+class _XlaCall(CallPrimitive):
+    def _runs_directly(self, trace: core.Trace, params: Params) -> bool:
+        return bool(params.get("inline")) or super()._runs_directly(trace, params)
+
+    def successor(self, params: Params) -> Operation:
+        jaxpr = _closed(params["call_jaxpr"])
+        inputs, outputs = len(jaxpr.in_avals), len(jaxpr.out_avals)
+        return jit_p, {
+            "jaxpr": jaxpr,
+            "in_shardings": (UNSPECIFIED,) * inputs,
+            "out_shardings": (UNSPECIFIED,) * outputs,
+            "resource_env": None,
+            "donated_invars": (False,) * inputs,
+            "name": params.get("name", "call"),
+            "keep_unused": params.get("keep_unused", False),
+            "inline": bool(params.get("inline")),
+        }
+
+
+class _RematCall(CallPrimitive):
+    def _runs_directly(self, trace: core.Trace, params: Params) -> bool:
+        return bool(params.get("concrete")) and super()._runs_directly(trace, params)
+
+    def successor(self, params: Params) -> Operation:
+        defaults: Params = {"prevent_cse": True, "differentiated": False, "policy": None}
+        kept = {name: params.get(name, default) for name, default in defaults.items()}
+        return remat_p, {"jaxpr": params["call_jaxpr"], **kept}
+
+
+class _WithJaxpr(FormerPrimitive):
+    """The form that a call with a custom derivative had in a jaxpr. It was bound without functions."""
+
+    def __init__(self, today: core.Primitive) -> None:
+        super().__init__(f"{today.name}_jaxpr")
+        self._today = today
+
+    def successor(self, params: Params) -> Operation:
+        return self._today, {"call_jaxpr": params.pop("fun_jaxpr"), **params}
+
+    def bind(self, *args: object, **params: object) -> object:
+        primitive, params = views.today(self, params)
+        return primitive.bind(*args, **_stock_bind_params[primitive](params))
+
+    impl = bind
+
+
+def extract_call_jaxpr(primitive: core.Primitive, params: Params) -> tuple[object, Params]:
+    if not isinstance(primitive, CallPrimitive):
+        return None, params
+    others = dict(params)
+    return others.pop("call_jaxpr"), others
+
+
+def with_functions(args: Sequence[object], params: Params) -> tuple[Sequence[object], Params]:
+    """Functions used to come before the operands of `bind`, and are a parameter now."""
+    count = next((i for i, arg in enumerate(args) if not isinstance(arg, lu.WrappedFun)), len(args))
+    return (args[count:], {**params, "subfuns": tuple(args[:count])}) if count else (args, params)
+
+
+call_p, named_call_p = CallPrimitive("call"), CallPrimitive("named_call")
+xla_call_p, remat_call_p = _XlaCall("xla_call"), _RematCall("remat_call")
+custom_jvp_call_jaxpr_p, custom_vjp_call_jaxpr_p = (
+    _WithJaxpr(custom_jvp_call_p),
+    _WithJaxpr(custom_vjp_call_p),
+)
