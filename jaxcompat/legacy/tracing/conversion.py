@@ -103,9 +103,7 @@ def _convert(
         if expansion := expansions.find(release, primitive, params):
             flat = functools.partial(_flat, expansion, primitive.multiple_results)
             with eqn.ctx.manager:
-                inner, _, consts = calls.stock_trace(
-                    lu.wrap_init(flat, debug_info=NO_DEBUG_INFO), avals
-                )
+                inner, _, consts = calls.stock_trace(lu.wrap_init(flat, debug_info=NO_DEBUG_INFO), avals)
             inputs = dict(zip([*inner.constvars, *inner.invars], [*map(_literal, consts), *operands]))
             replaced.update(zip(eqn.outvars, _convert(release, inner, inputs, eqns)))
         else:
