@@ -36,6 +36,8 @@ class Rewrite(NamedTuple):
     # The first JAX on which it works, where the names in it do not show that.
     since: Version = ()
     when: Callable[[Given], bool] | None = None
+    # It is only for code from before this release. Where the age is unknown, the next one is unsafe.
+    written_before: Version | None = None
     # The source of the functions that the template calls. They are added to the file once.
     helper: str = ""
     # What it replaces: a call, the name itself, or a statement such as `name[key] = value`.

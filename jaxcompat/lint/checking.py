@@ -53,7 +53,8 @@ def reporting(errors: dict[str, None], path: str, task: str) -> Iterator[None]:
 def check(module: Module, analysis: Analysis, terms: Terms, errors: dict[str, None]) -> Result:
     settings, release, path = terms.settings, analysis.release, module.source.path
     target = min(settings.target_version or terms.required or release, release)
-    context = Context(analysis.project, release, target, bool(settings.target_version), analysis.patched)
+    is_firm = settings.target_version is not None
+    context = Context(analysis.project, release, target, is_firm, analysis.patched, terms.age)
     file = File(module, analysis, terms.age, context, settings.min_confidence or Confidence.LIKELY)
     for rule in RULES.values():
         with reporting(errors, path, f"rule {rule.code}"):

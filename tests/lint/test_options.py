@@ -132,3 +132,30 @@ def test_a_cell_that_ipython_or_colab_runs(cell):
     document = {"cells": [{"cell_type": "code", "source": cell}]}
     source = discovery.load("A.IPYNB", json.dumps(document).encode())
     assert not source.problems and "USE" in source.code and source.parse()
+
+
+def test_a_file_name_stays_text_in_each_format(lint):
+    names = ("[click](target).py", "e\x1b[31m.py", "::warning::x.py", "##[error]{0}.py", "a\n::error::b.py")
+    files = dict.fromkeys(names, "import jax.numpy as jnp\nx = jnp.ones(2).copy()\nx[0] = 1\n")
+    results = json.loads(lint(files, "--output-format", "sarif").stdout)["runs"][0]["results"]
+    messages = "".join(each["message"]["text"] for each in results)
+    assert r"\[click\](target)" in messages and "{{0}}" in messages
+    github = lint({}, "--output-format", "github").stdout
+    assert "\x1b" not in github and [line[:13] for line in github.splitlines()] == ["::error file="] * 5
+    for arguments in (["--output-format", "concise"], [], ["--diff"]):
+        text = lint({}, *arguments).stdout
+        assert "\x1b" not in text and "##[" not in text and "\n::" not in f"\n{text}"
+
+
+@pytest.mark.parametrize("given", ["project", "project/link.py"])
+def test_a_fix_does_not_follow_a_link_out_of_the_given_folders(lint, tmp_path, given):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/link.py").symlink_to(tmp_path / "outside.py")
+    result = lint({"outside.py": NAME}, "--fix", given, status=2)
+    assert "outside the given folders" in result.stderr and (tmp_path / "outside.py").read_text() == NAME
+
+
+def test_the_summary_counts_what_only_a_run_can_show(lint):
+    assert "Only a run can show" in lint({"a.py": "import jax\n"}, "--as-of", "0.4.13", status=0).stdout
+    assert "Only a run" not in lint({"t": '{"jaxcompat_trace": 2}\n'}, "--trace", "t", status=0).stdout
+    assert "Only a run" not in lint({}, "--as-of", "today", status=0).stdout

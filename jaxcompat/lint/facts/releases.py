@@ -73,7 +73,10 @@ def _records_by_identity() -> dict[str, NameRecord]:
 
 def _identity(entry: Entry) -> str:
     """A name that is the same for all the names which one thing has had."""
-    return entry.moved_to or catalogue.lineage(entry.name)[-1]
+    if entry.moved_to is None:
+        return catalogue.lineage(entry.name)[-1]
+    # Several things may have become one public name, as CpuDevice and GpuDevice became jax.Device.
+    return entry.name if is_public(entry.moved_to) else entry.moved_to
 
 
 def record(entry: Entry) -> NameRecord | None:

@@ -18,6 +18,8 @@ from jaxcompat.lint.inference import flow
 _MAX_HOPS = 3
 # In these releases the old array classes stood beside `jax.Array`, with other instances than before.
 _TRANSITION = ((0, 4, 1), (0, 4, 14))
+# By this one `DeviceArray` was another name for `jax.Array`, so tracers were instances too.
+_ALIAS_OF_ARRAY = (0, 4, 13)
 
 
 def instance_test(node: ast.expr) -> ast.Call | None:
@@ -74,6 +76,8 @@ def narrow_test(call: ast.Call, old: dict[ast.expr, Subclass], context: Context)
         vocabulary.JAX_TYPE.fullmatch(name) or name.endswith(".Tracer") for names in others for name in names
     ):
         return draft.finish()  # it took tracers already
+    if context.age.oldest >= _ALIAS_OF_ARRAY and all(syntax.last_name(node) == "DeviceArray" for node in old):
+        return draft.finish()
     draft.is_safe &= all(others)  # one of the project's own classes may take tracers
     draft.is_safe &= not _TRANSITION[0] <= context.target < _TRANSITION[1]
     test = templates.as_text(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from jaxcompat._history.versions import Version
 from jaxcompat.lint.facts import releases, syntax
+from jaxcompat.lint.facts.age import Age
 from jaxcompat.lint.facts.project import Project, is_jax
 from jaxcompat.lint.findings import Edit, Fix
 from jaxcompat.lint.fixes import precedence, spelling
@@ -26,6 +27,7 @@ class Context(NamedTuple):
     is_target_firm: bool
     # The names of JAX that some checked module patches. Under a new name, the patch would have no effect.
     patched: frozenset[str]
+    age: Age
 
 
 class Draft:

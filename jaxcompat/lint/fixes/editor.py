@@ -14,7 +14,7 @@ from jaxcompat.lint.sources.source import Source, Span
 
 
 def apply(module: Module, fixes: Iterable[Fix]) -> tuple[Source, list[Fix]]:
-    """The new source, and the fixes that were made. One that touches an earlier one waits for another pass."""
+    """The new source, and the fixes that were made. One that touches another waits for the next pass."""
     source = module.source
     edits: list[Edit] = []
     made: dict[Fix, None] = {}

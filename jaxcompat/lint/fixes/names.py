@@ -115,8 +115,9 @@ def _rewrite(
         return None
     if call and not rewriting.fits(call, record.parameters, calls[-1]):
         return None
-    helper = rewriting.as_function(entry.name.rpartition(".")[2], record.parameters, calls[-1])
-    return apply(rewriting.match(node, ""), [helper])
+    name, unconditional = entry.name.rpartition(".")[2], [each for each in calls if not each.when]
+    helpers = [rewriting.as_function(name, record.parameters, each) for each in unconditional]
+    return apply(rewriting.match(node, ""), helpers)
 
 
 def _with_members(node: ast.expr, members: str) -> ast.expr | None:

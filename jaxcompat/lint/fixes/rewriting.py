@@ -94,8 +94,12 @@ def apply(
     found: Match, rewrites: Iterable[Rewrite], context: Context, evaluator: Evaluator, is_safe: bool = True
 ) -> Fix | None:
     """The fix from the first rewrite whose condition holds. None if it would not keep the meaning."""
-    rewrite = next((each for each in rewrites if holds(each.when, found, evaluator)), None)
-    if rewrite is None:
+    for rewrite in rewrites:
+        is_in_time = context.age.is_before(rewrite.written_before) if rewrite.written_before else True
+        if is_in_time and holds(rewrite.when, found, evaluator):
+            break
+        is_safe &= is_in_time is not None
+    else:
         return None
     draft, holder = Draft(context, found.node, is_safe), syntax.parent(found.node)
     if "function" in found.parts and "{function}({" in rewrite.template:
@@ -174,12 +178,13 @@ def _prepare_update(draft: Draft, array: list[Piece], index: list[Piece], evalua
 
 def fits(call: ast.Call, parameters: str, rewrite: Rewrite) -> bool:
     """Whether the helper that `as_function` makes would take a call's arguments."""
-    known = {*templates.HOLE.findall(rewrite.template), *rewrite.ignores}
-    passed = arguments.bind(call, arguments.signature(parameters).names)
-    return "rest" in known or all(
-        name in known or name.startswith("*") or ("keywords" in known and isinstance(each, ast.keyword))
-        for name, each in passed.items()
+    signature, known = (
+        arguments.signature(parameters),
+        {*templates.HOLE.findall(rewrite.template), *rewrite.ignores},
     )
+    known.update(signature.defaults if "keywords" in known else ())
+    passed = arguments.bind(call, signature.names)
+    return "rest" in known or all(name in known or name.startswith("*") for name in passed)
 
 
 def as_function(name: str, parameters: str, rewrite: Rewrite) -> Rewrite:
@@ -187,10 +192,11 @@ def as_function(name: str, parameters: str, rewrite: Rewrite) -> Rewrite:
     if forwarded := re.fullmatch(r"([\w.]+)\(\{rest}\)", rewrite.template):
         return rewrite._replace(template=forwarded[1])
     signature, wanted = arguments.signature(parameters), templates.HOLE.findall(rewrite.template)
-    kept = [each for each in signature.names if each in (*wanted, *rewrite.ignores)]
-    lists = {"rest": "*args, **kwargs", "keywords": "**kwargs"}
+    options = [each for each in signature.defaults if each not in wanted and "keywords" in wanted]
+    kept = [each for each in signature.names if each in (*wanted, *rewrite.ignores, *options)]
+    lists = {"rest": "*args, **kwargs", "keywords": ", ".join(f"{each}={each}" for each in options)}
     head = [f"{each}={signature.defaults[each]}" if each in signature.defaults else each for each in kept]
-    head += [text for hole, text in lists.items() if hole in wanted]
+    head += [lists["rest"]] * ("rest" in wanted)
     body = re.sub(r"(\{\w+})\.at\[", r"jax.numpy.asarray(\1).at[", rewrite.template)
     body = templates.HOLE.sub(lambda hole: lists.get(hole[1], hole[1]), body)
     helper = f"def _{name.lstrip('_')}({', '.join(head)}):\n    return {body}"

@@ -111,13 +111,13 @@ def _define(draft: Draft, helper: str, helpers: dict[str, str]) -> None:
     for name in (wanted + "_" * count for count in itertools.count()):
         helpers[wanted] = name
         code = as_text(draft, list(_pieces(draft, helper, {}, helpers, top)))
-        code = code.replace(f"def {wanted}(", f"def {name}(")
+        code = re.sub(rf"\b(def|class) {wanted}\b", rf"\1 {name}", code)
         owner = syntax.scope_of(draft.place).owner(name)
         if owner is None:
             return draft.define(style.reindent(code, module))
         first, *others = owner.bindings[name]
-        is_same = isinstance(first, ast.FunctionDef) and _shape(first) == _shape(parse(code).body[0])
-        if is_same and isinstance(first, ast.stmt) and not others and conditions.has_run_before(first, top):
+        is_same = not others and _shape(first) == _shape(parse(code).body[0])
+        if is_same and isinstance(first, ast.stmt) and conditions.has_run_before(first, top):
             return None
 
 

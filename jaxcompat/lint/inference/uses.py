@@ -227,7 +227,11 @@ class Observer:
                 or (is_output and not isinstance(target.callee, Function))
             ):
                 yield Event(Action.WRITES, f"is changed in place by {name or syntax.last_name(call.func)}")
-            elif name in _HASHERS or (name == "builtins.hash" and relation is Relation.ITEM) or (name == "builtins.map" and self._are_rows_hashed(call)):
+            elif (
+                name in _HASHERS
+                or (name == "builtins.hash" and relation is Relation.ITEM)
+                or (name == "builtins.map" and self._are_rows_hashed(call))
+            ):
                 yield Event(Action.HASHES, "has its elements hashed")
             elif position == 0 and name in ("builtins.isinstance", "builtins.type", "numpy.isscalar"):
                 yield from self._type_test(call, name)

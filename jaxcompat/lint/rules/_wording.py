@@ -23,7 +23,7 @@ def removal(entry: Entry, release: Version, today: str | None = None) -> str:
         fate = "has been removed"
     if advice is None:
         remedy = ", and nothing is known to replace it"
-    elif advice.startswith(("jax._src.", "jaxlib.")):
+    elif advice == entry.moved_to and is_jax(advice) and not releases.is_public(advice):
         remedy = f", and its only name now is private: {advice}"
     else:
         remedy = f"; use {advice.removeprefix('builtins.')}"

@@ -47,8 +47,8 @@ class _Verdict(NamedTuple):
     "The result of .copy() on a JAX array is used as a NumPy array",
     """
     Before JAX 0.3.5, `x.copy()` gave a read-only NumPy array. Now it gives a JAX array, which cannot be
-    written, sorted in place, indexed with a list or hashed by element. It does not widen to 64 bits, and under
-    `jit` what is computed from it is a tracer. The fix is `np.asarray` where the copy is only read, and
+    written, sorted in place, indexed with a list or hashed by element. It does not widen to 64 bits, and
+    under `jit` what is computed from it is a tracer. The fix is `np.asarray` where the copy is only read, and
     `np.array` elsewhere.
 
     In code from before the change, each copy that may be of a JAX array is reported, unless it is under a

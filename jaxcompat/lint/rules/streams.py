@@ -45,7 +45,7 @@ _MESSAGE = (
      import jax
     +
     +jax.config.update("jax_threefry_partitionable", False)
-     
+    +
      noise = jax.random.normal(jax.random.PRNGKey(0))
     """,
 )

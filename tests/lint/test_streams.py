@@ -1,0 +1,45 @@
+"""A project from before JAX 0.5 that draws random numbers gets one finding, and keeps its numbers."""
+
+import pytest
+
+from tests.support import needs_today, python
+
+DRAW = "import jax\n\n\ndef draw():\n    return jax.random.permutation(jax.random.PRNGKey(7), 6).tolist()\n"
+OPTION = "jax_threefry_partitionable"
+PROJECTS = {
+    "scripts": (
+        {"model.py": DRAW, "a.py": "import model\n", "b.py": "import model\n", "c.py": ""},
+        ["a.py", "b.py"],
+    ),
+    "package": (
+        {"p/__init__.py": "from p import m\n", "p/m.py": DRAW, "a.py": "import p\n"},
+        ["p/__init__.py"],
+    ),
+    "empty __init__": ({"p/__init__.py": "", "p/m.py": DRAW, "p/n.py": DRAW}, ["p/m.py", "p/n.py"]),
+}
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_one_finding_and_a_fix_at_each_entry_point(lint, tmp_path, name):
+    files, entries = PROJECTS[name]
+    assert lint(files, "--as-of", "0.4.30", "--fix").stdout.count("JC403") == 1
+    assert lint({}, "--as-of", "0.4.30", "--fix", "--unsafe-fixes", status=0).stdout.startswith("Fixed 1.")
+    assert [path for path in files if OPTION in (tmp_path / path).read_text()] == entries
+
+
+@needs_today
+def test_the_fixed_program_draws_the_old_numbers(lint, tmp_path):
+    code = DRAW.replace("jax.random.PRNGKey(7)", "jax.random.split(jax.random.PRNGKey(7), 4)[1]")
+    lint(
+        {"a.py": code + "print(draw())\n", "requirements.txt": "jax==0.4.30"},
+        "--fix",
+        "--unsafe-fixes",
+        status=0,
+    )
+    assert python("a.py", cwd=tmp_path).stdout == "[3, 0, 5, 2, 4, 1]\n"  # as on JAX 0.4.30
+
+
+def test_only_old_code_that_has_not_chosen_is_reported(lint):
+    assert "1 more depends on --as-of" in lint({"a.py": DRAW}, status=0).stdout
+    lint({}, "--as-of", "0.5.0", status=0)
+    lint({"b.py": f"import jax\njax.config.update('{OPTION}', True)\n"}, "--as-of", "0.4.30", status=0)
