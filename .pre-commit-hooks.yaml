@@ -1,6 +1,6 @@
 - id: jaxcompat
   name: jaxcompat lint
-  description: Find code that relies on how old JAX copied, or on names that it has removed
+  description: Find what keeps old code from running on stock JAX as it did
   entry: jaxcompat lint --force-exclude
   language: python
   types_or: [python, jupyter]

@@ -152,7 +152,7 @@ class Linter:
             requirements = project.requirements if project else []
             required = min(filter(None, (age.oldest_required(requirements), self._installed)), default=None)
             evidence = itertools.chain(
-                pins.evidence(requirements) if isinstance(key, str) else key.evidence(),
+                pins.evidence(requirements) if isinstance(key, str) else key.evidence(self.release),
                 age.by_names(map(analysis.references, members), analysis.guards),
             )
             inferred: age.Age | None = None

@@ -35,15 +35,27 @@ def marked(code):
     return {(number, found) for number, line in lines for found in re.findall(r"JC\d+", line)}
 
 
-def check(code, confidence="likely", as_of=None, target=None, release=None, ignore=("JC403", "JC5")):
-    as_of = parse_dates(as_of, "--as-of")
+def check(
+    code,
+    confidence="likely",
+    as_of=None,
+    target=None,
+    release=None,
+    # Random streams and installed libraries are about a whole project, and have their own tests.
+    ignore=("JC403", "JC5"),
+    path="/nowhere/program.py",
+    trace=None,
+):
     target, release = (text and versions.parse(text) for text in (target, release))
     settings = Settings(
-        min_confidence=Confidence[confidence.upper()], as_of=as_of, target_version=target, ignore=ignore
+        ignore=ignore,
+        min_confidence=Confidence[confidence.upper()],
+        as_of=parse_dates(as_of, "--as-of"),
+        target_version=target,
     )
-    linter = Linter(Configuration(settings, RULES), release=release or TODAY)
+    linter = Linter(Configuration(settings, RULES), trace, release=release or TODAY)
     data = code if isinstance(code, bytes) else textwrap.dedent(code).encode()
-    return linter, linter.check([discovery.load("/nowhere/program.py", data)])
+    return linter, linter.check([discovery.load(path, data)])
 
 
 def lint(code, confidence="likely", **versions):

@@ -173,3 +173,41 @@ def test_an_instance_test_is_not_safely_narrowed_where_a_tracer_was_a_device_arr
     code = f"{PRELUDE}isinstance(x, jnp.DeviceArray)\n"
     assert "Tracer" in fix(code, target=target)
     assert (fix(code, unsafe=False, target=target) != code) == is_safe
+
+
+LIBRARIES = [
+    "np.float(1), np.product([1])  # JC308",
+    "from collections import Mapping  # JC308",
+    "import scipy.integrate\nscipy.integrate.cumtrapz  # JC308",
+    "np.bool, np.long",
+    "trapezoid = getattr(np, 'trapezoid', None) or np.trapz",
+    "NUMPY_2 = np.__version__ >= '2'\ninf = np.inf if NUMPY_2 else np.Inf",
+    "try:\n    from collections.abc import Mapping\nexcept ImportError:\n    from collections import Mapping",
+    "import sys\nif sys.version_info < (3, 3):\n    from collections import Mapping",
+]
+LISTED = [
+    "for name in ['sum',\n    'product']:  # JC301\n    print(name, getattr(jnp, name))",
+    "NAMES = 'sin tie_in'.split()  # JC301\nprimitives = [getattr(jax.lax, f'{name}_p') for name in NAMES]",
+    "for name, _ in {'sum': 1, 'msort': 2}.items():  # JC301\n    getattr(jnp, name)",
+    "for name in ['product']:\n    if hasattr(jnp, name):\n        getattr(jnp, name)",
+    "[getattr(jnp, name, None) for name in ['product']]",
+]
+DEFAULTS = [
+    "from dataclasses import *\nimport dataclasses\nNO = jnp.bool_(False)\n@dataclasses.dataclass\nclass A:\n"
+    "    a: int = NO  # JC307\n    b: int = np.float32(0)\n    c: int = field(default=jnp.int8(0))  # JC307",
+    "import dataclasses\n@dataclasses.dataclass\nclass A: ...\n@dataclasses.dataclass(frozen=True)\nclass B: ...\n"
+    "@dataclasses.dataclass\nclass C:\n    a: A = A()  # JC307\n    b: B = B()",
+]
+
+
+@pytest.mark.parametrize("code", LIBRARIES + LISTED + DEFAULTS)
+def test_other_libraries_listed_names_and_defaults(code):
+    test_exactly_the_marked_lines_are_reported(code)
+
+
+def test_in_old_code_the_other_branch_of_a_probe_is_for_an_older_jax():
+    code = "import jax\nput = jax.device_put_sharded if hasattr(jax, 'device_put_sharded') else {}\n"
+    assert [each.code for each in lint(code.format("own"), as_of="0.2.28")] == ["JC303"]
+    assert not lint(code.format("jax.make_array_from_callback"), as_of="0.2.28") and not lint(
+        code.format("own")
+    )

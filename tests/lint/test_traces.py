@@ -17,3 +17,30 @@ def test_each_kind_of_event_proves_its_finding(lint, tmp_path, writer):
     rows = json.loads(lint({}, "--trace", "trace.jsonl", "--output-format", "json").stdout)
     proved = {row["line"]: row["code"] for row in rows if row["confidence"] == "certain"}
     assert proved == {10: "JC304", 11: "JC302", 12: "JC302", 13: "JC101", 14: "JC102"}
+
+
+PROGRAM = """\
+import jax
+import jax.numpy as jnp
+
+x, verb = jnp.arange(3.0), "map"
+y = jax.tree_map(abs, jnp.floor(jnp.arange(2)))
+z = float(x[1:2]) + float("2")
+w = getattr(jax, f"tree_{verb}")(abs, x)
+v = jnp.clip(x, **{"a_" + "min": 1})
+"""
+
+
+@needs_today
+def test_events_follow_their_lines_through_fixes_and_later_runs(lint, tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    cli("run", "--as-of", "0.4.13", "--trace", "trace", "program.py", cwd=tmp_path)
+    options = "--as-of", "0.4.13", "--trace", "trace", "--output-format", "json"
+
+    def found(*more):
+        return [(row["line"], row["code"]) for row in json.loads(lint({}, *options, *more).stdout)]
+
+    assert found() == [(5, "JC301"), (5, "JC402"), (6, "JC401"), (7, "JC310"), (8, "JC310")]
+    # The first fix changes the line of the JC402, and the second adds an import above it.
+    assert found("--fix") == found() == [(6, "JC402"), (8, "JC310"), (9, "JC310")]
+    assert 'z = float(np.squeeze(x[1:2])) + float("2")' in (tmp_path / "program.py").read_text()

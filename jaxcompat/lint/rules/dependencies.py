@@ -104,7 +104,7 @@ def _with_requirements(name: str) -> list[Distribution]:
 @functools.cache
 def _removed_name(library: Distribution, release: Version) -> str | None:
     """A name that the library needs, and that JAX has removed since the library came out."""
-    date = combine(library.evidence(), release).newest if library.uses_jax() else None
+    date = combine(library.evidence(release), release).newest if library.uses_jax() else None
     if date is None or date >= release:
         return None
     entries = filter(None, map(catalogue.lookup, sorted(library.needed_names("jax"))))
