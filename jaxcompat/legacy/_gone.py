@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 from typing import NoReturn
 
+from jaxcompat._base.callers import warn_user
 from jaxcompat._history import additions, catalogue, versions
 from jaxcompat._history.catalogue import Entry
+from jaxcompat._jax.probe import find
 from jaxcompat.legacy._warning import removal
 
 
@@ -23,8 +25,9 @@ def explain(entry: Entry) -> str:
     )
 
 
-def _ignore(*arguments: object, **keywords: object) -> None:
-    """Libraries register rules as they are imported. If one is ever needed, JAX says that it is missing."""
+def _keep_unused(entry: Entry, *arguments: object, **keywords: object) -> None:
+    """Libraries register rules as they are imported, which must not fail for a rule that is never needed."""
+    warn_user(f"What is registered with {entry.name} will not be used. {explain(entry)}", UserWarning)
 
 
 class _Gone(type):
@@ -34,7 +37,9 @@ class _Gone(type):
         raise GoneError(explain(cls._entry))
 
     __call__ = __iter__ = __len__ = __contains__ = __enter__ = __exit__ = _refuse
-    __setitem__ = _ignore
+
+    def __setitem__(cls, key: object, value: object) -> None:
+        _keep_unused(cls._entry)
 
     def __bool__(cls) -> bool:
         return cls._entry.kind != "value" or cls._refuse()
@@ -45,16 +50,28 @@ class _Gone(type):
     def __getattr__(cls, name: str) -> object:
         if name.startswith("_"):
             raise AttributeError(name)
-        return (
-            _ignore if cls._entry.kind == "value" and name in ("add", "update", "append") else cls._refuse()
-        )
+        is_registering = cls._entry.kind == "value" and name in ("add", "update", "append")
+        return functools.partial(_keep_unused, cls._entry) if is_registering else cls._refuse()
+
+
+def _primitive(entry: Entry, name: str) -> object:
+    """Libraries list primitives in tables of rules, by object or by name. JAX never binds this one."""
+
+    def bind(*arguments: object, **keywords: object) -> NoReturn:
+        raise GoneError(explain(entry))
+
+    primitive = find("jax._src.core:Primitive", "jax.core:Primitive")(name.removesuffix("_p"))
+    primitive.bind = bind
+    return primitive
 
 
 @functools.cache
 def stand_in(entry: Entry) -> object:
     module, _, name = entry.name.rpartition(".")
     if entry.kind == "function" and name.startswith("register_"):
-        return _ignore
+        return functools.partial(_keep_unused, entry)
+    if entry.kind == "value" and name.endswith("_p"):
+        return _primitive(entry, name)
     return _Gone(name, (), {"_entry": entry, "__module__": module, "__doc__": explain(entry)})
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, cast
@@ -13,7 +14,7 @@ from jax._src.sharding_impls import UNSPECIFIED
 
 from jaxcompat._history.versions import Version
 from jaxcompat.legacy.tracing import calls, expansions, parameters, variables, views
-from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO, Avals, Params
+from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO, Operands, Params
 
 _JAXPRS = (core.Jaxpr, vars(core).get("ClosedJaxpr", core.Jaxpr))
 # The releases that ended each old form.
@@ -22,7 +23,7 @@ _WITH_JAXPR = {
     calls.custom_jvp_call_p: ((0, 3, 17), calls.custom_jvp_call_jaxpr_p),
     calls.custom_vjp_call_p: ((0, 6, 1), calls.custom_vjp_call_jaxpr_p),
 }
-_GLOBAL_COUNTS = (0, 4, 25)
+_GLOBAL_COUNTS, _PROMOTES_FIRST = (0, 4, 25), (0, 4, 32)
 # JAX compiles a jaxpr once for each object, so an inner jaxpr must have the same view each time.
 _inner: weakref.WeakKeyDictionary[core.Jaxpr, dict[tuple[Version, bool], core.Jaxpr]] = (
     weakref.WeakKeyDictionary()
@@ -54,9 +55,9 @@ def _as_call(release: Version, primitive: calls.CallPrimitive, jaxpr: object, pa
 
 
 def operation(
-    release: Version, primitive: core.Primitive, params: Mapping[str, object], avals: Avals
+    release: Version, primitive: core.Primitive, params: Mapping[str, object], operands: Operands
 ) -> OldOperation:
-    old = parameters.as_of(release, primitive, params, avals)
+    old = parameters.as_of(release, primitive, params, operands)
     if primitive in calls.STAGED:
         return _as_call(release, calls.STAGED[primitive], old["call_jaxpr"], old)
     if primitive is calls.remat_p and release < _REMAT_TAKES_JAXPR:
@@ -65,7 +66,7 @@ def operation(
     if primitive is calls.jit_p and release < _JIT_IS_PJIT and not _places_arrays(old):
         body = cast(core.Jaxpr, old["jaxpr"])
         kept = ("name", "inline", "keep_unused")[: 2 if release < (0, 3, 10) else 3]
-        donated = (False,) * (len(body.consts) + len(avals))
+        donated = (False,) * (len(body.consts) + len(operands))
         others = {"backend": None, "device": None, "donated_invars": donated}
         return _as_call(release, calls.xla_call_p, body, {**others, **{name: old[name] for name in kept}})
     if (is_closed := primitive in views.HOLD_CLOSED) or primitive in views.HOLD_OPEN:
@@ -85,6 +86,20 @@ def _literal(value: object) -> core.Literal:
     return core.Literal(value, core.typeof(value))
 
 
+def _is_own_custom_jvp(primitive: core.Primitive, params: Params) -> bool:
+    if primitive is not calls.custom_jvp_call_p:
+        return False
+    origin = cast(core.Jaxpr, params["call_jaxpr"]).jaxpr.debug_info.func_filename
+    return origin is not None and origin.startswith(os.path.dirname(core.__file__))
+
+
+def _as_python_scalar(atom: core.Atom) -> core.Atom:
+    """Functions such as `logaddexp` promoted inside the call, so a literal's type did not follow the others'."""
+    return (
+        core.Literal(atom.val, atom.aval.update_weak_type(True)) if isinstance(atom, core.Literal) else atom
+    )
+
+
 def _flat(function: Callable[..., object], multiple_results: bool, *args: object) -> object:
     return function(*args) if multiple_results else [function(*args)]
 
@@ -99,15 +114,17 @@ def _convert(
 
     for eqn in jaxpr.eqns:
         operands, primitive, params = read(eqn.invars), eqn.primitive, eqn.params
-        avals = [operand.aval for operand in operands]
         if expansion := expansions.find(release, primitive, params):
             flat = functools.partial(_flat, expansion, primitive.multiple_results)
+            avals = [operand.aval for operand in operands]
             with eqn.ctx.manager:
                 inner, _, consts = calls.stock_trace(lu.wrap_init(flat, debug_info=NO_DEBUG_INFO), avals)
             inputs = dict(zip([*inner.constvars, *inner.invars], [*map(_literal, consts), *operands]))
             replaced.update(zip(eqn.outvars, _convert(release, inner, inputs, eqns)))
         else:
-            old = operation(release, primitive, params, avals)
+            if release < _PROMOTES_FIRST and _is_own_custom_jvp(primitive, params):
+                operands = list(map(_as_python_scalar, operands))
+            old = operation(release, primitive, params, operands)
             fields = (eqn.outvars[:], old.primitive, old.params, eqn.effects, eqn.source_info, eqn.ctx)
             eqns.append(views.Equation([*map(_literal, old.constants), *operands], *fields))
     return read(jaxpr.outvars)

@@ -20,8 +20,7 @@ from jax._src.interpreters import batching
 from jaxcompat.legacy import _gone
 from jaxcompat.legacy.restored.core import cur_sublevel
 from jaxcompat.legacy.tracing import traces
-from jaxcompat.legacy.tracing.parameters import Params
-from jaxcompat.legacy.tracing.traces import Operands
+from jaxcompat.legacy.tracing.parameters import Operands, Params
 
 Function = Callable[..., object]
 # The releases that began to pass `symbolic_zeros` to a trace.

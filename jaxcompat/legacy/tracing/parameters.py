@@ -15,7 +15,8 @@ from jaxcompat._jax.probe import find
 from jaxcompat.legacy._callers import RUNNING
 
 Params = dict[str, object]
-Avals = Sequence[core.AbstractValue]
+# Values, abstract values or variables, by where the operation was found.
+Operands = Sequence[object]
 # For functions and jaxprs that old code made without saying where they came from.
 NO_DEBUG_INFO = core.DebugInfo("old code", "<unknown>", None, None)
 _HOMES = ("lax.lax", "lax", "pjit", "custom_derivatives", "ad_checkpoint", "random.prng", "prng", "shard_map")
@@ -30,8 +31,8 @@ def primitive_named(name: str) -> core.Primitive:
 
 class _Change(NamedTuple):
     # Both edit the parameters in place. `redo` leaves today's parameters as they are.
-    undo: Callable[[Params, Avals], object]
-    redo: Callable[[Params, Sequence[object]], object]
+    undo: Callable[[Params, Operands], object]
+    redo: Callable[[Params, Operands], object]
     # Releases before this one did not have the parameter that the change removed.
     since: str = "0"
 
@@ -42,16 +43,16 @@ def _added(name: str, default: object = None) -> _Change:
     def value(params: Params) -> object:
         return default(params) if callable(default) else default
 
-    def undo(params: Params, avals: Avals) -> None:
+    def undo(params: Params, operands: Operands) -> None:
         if name in params and params[name] == value(params):
             del params[name]
 
     return _Change(undo, lambda params, operands: name in params or params.update({name: value(params)}))
 
 
-def _removed(name: str, value: Callable[[Avals], object], since: str = "0") -> _Change:
+def _removed(name: str, value: Callable[[Operands], object], since: str = "0") -> _Change:
     return _Change(
-        lambda params, avals: params.setdefault(name, value(avals)),
+        lambda params, operands: params.setdefault(name, value(operands)),
         lambda params, operands: params.pop(name, None),
         since,
     )
@@ -65,18 +66,18 @@ def _renamed(
     old: str, new: str, undo: Callable[..., object] = _same, redo: Callable[..., object] = _same
 ) -> _Change:
     return _Change(
-        lambda params, avals: new in params and params.update({old: undo(params.pop(new))}),
+        lambda params, operands: new in params and params.update({old: undo(params.pop(new))}),
         lambda params, operands: old in params and params.update({new: redo(params.pop(old))}),
     )
 
 
-def _count_scan_inputs(params: Params, avals: Avals) -> None:
+def _count_scan_inputs(params: Params, operands: Operands) -> None:
     consts, carry, _ = find("jax._src.flattree:FTTuple").unpack(params.pop("ft_in"))
     del params["ft_out"]
     params.update(num_consts=len(consts), num_carry=len(carry))
 
 
-def _group_scan_inputs(params: Params, operands: Sequence[object]) -> None:
+def _group_scan_inputs(params: Params, operands: Operands) -> None:
     if "num_carry" in params:
         trees, body = find("jax._src:flattree"), cast(core.Jaxpr, params["jaxpr"])
         consts, carry = cast(int, params.pop("num_consts")), cast(int, params.pop("num_carry"))
@@ -85,11 +86,11 @@ def _group_scan_inputs(params: Params, operands: Sequence[object]) -> None:
         params["ft_out"] = trees.pack(tuple(map(trees.nones, (carry, outputs))))
 
 
-def _inline_as_bool(params: Params, avals: Avals) -> None:
+def _inline_as_bool(params: Params, operands: Operands) -> None:
     params["inline"] = params["inline"] in (core.Inline.JAX_EARLY, core.Inline.JAX_LATE)
 
 
-def _inline_as_enum(params: Params, operands: Sequence[object]) -> None:
+def _inline_as_enum(params: Params, operands: Operands) -> None:
     if isinstance(params.get("inline"), bool):
         params["inline"] = core.Inline.JAX_EARLY if params["inline"] else core.Inline.AUTO
 
@@ -122,40 +123,39 @@ def _retyped(name: str) -> _Change:
     return _renamed(name, name, _as_function, _as_wrapped)
 
 
-def _shape(position: int) -> Callable[[Avals], object]:
-    return lambda avals: cast(core.ShapedArray, avals[position]).shape
+def _shape(operand: object) -> tuple[int, ...]:
+    return cast(core.ShapedArray, getattr(operand, "aval", operand)).shape
 
 
-def _hide_last_axis(params: Params, avals: Avals) -> None:
-    if params["axis"] == cast(core.ShapedArray, avals[0]).ndim - 1:
+def _hide_last_axis(params: Params, operands: Operands) -> None:
+    if params["axis"] == len(_shape(operands[0])) - 1:
         del params["axis"]
 
 
-def _name_last_axis(params: Params, operands: Sequence[object]) -> None:
-    """An operand is a value, an abstract value or a variable, by where the operation was found."""
+def _name_last_axis(params: Params, operands: Operands) -> None:
     if "axis" not in params:
-        params["axis"] = len(cast(core.ShapedArray, getattr(operands[0], "aval", operands[0])).shape) - 1
+        params["axis"] = len(_shape(operands[0])) - 1
 
 
 _SCATTERS = "scatter scatter_add scatter_sub scatter_mul scatter_min scatter_max"
 # The release, the primitives and what changed for them, oldest first.
 _HISTORY = (
     ("0.2.22", "gather", _added("fill_value")),
-    ("0.4.3", "conv_general_dilated", _removed("lhs_shape", _shape(0))),
-    ("0.4.3", "conv_general_dilated", _removed("rhs_shape", _shape(1))),
+    ("0.4.3", "conv_general_dilated", _removed("lhs_shape", lambda operands: _shape(operands[0]))),
+    ("0.4.3", "conv_general_dilated", _removed("rhs_shape", lambda operands: _shape(operands[1]))),
     ("0.4.5", "custom_jvp_call", _added("symbolic_zeros", False)),
-    ("0.4.7", "jit", _removed("in_positional_semantics", lambda avals: (None,) * len(avals))),
-    ("0.4.7", "jit", _removed("out_positional_semantics", lambda avals: None)),
+    ("0.4.7", "jit", _removed("in_positional_semantics", lambda operands: (None,) * len(operands))),
+    ("0.4.7", "jit", _removed("out_positional_semantics", lambda operands: None)),
     ("0.4.9", "custom_vjp_call", _added("symbolic_zeros", False)),
     ("0.4.21", "jit", _added("in_layouts", _layouts("in_shardings"))),
     ("0.4.21", "jit", _added("out_layouts", _layouts("out_shardings"))),
-    ("0.4.31", "cond", _removed("linear", lambda avals: (False,) * (len(avals) - 1))),
+    ("0.4.31", "cond", _removed("linear", lambda operands: (False,) * (len(operands) - 1))),
     ("0.4.31", "convert_element_type", _added("sharding")),
     ("0.4.35", "iota", _added("sharding")),
     ("0.4.36", "broadcast_in_dim reshape", _added("sharding")),
     ("0.4.36", "jit", _added("compiler_options_kvs", ())),
     ("0.5.0", "dot_general", _added("out_sharding")),
-    ("0.5.0", "dot_general", _removed("out_type", lambda avals: None, since="0.4.36")),
+    ("0.5.0", "dot_general", _removed("out_type", lambda operands: None, since="0.4.36")),
     ("0.5.1", "custom_jvp_call", _renamed("jvp_jaxpr_thunk", "jvp_jaxpr_fun", _as_function, _as_wrapped)),
     ("0.5.1", "custom_vjp_call", _retyped("fwd_jaxpr_thunk")),
     (
@@ -168,8 +168,8 @@ _HISTORY = (
     ("0.8.0", "reduce_sum", _added("out_sharding")),
     ("0.8.1", "top_k", _Change(_hide_last_axis, _name_last_axis)),
     ("0.10.0", "mul", _added("out_dtype")),
-    ("0.10.0", "scan", _removed("linear", lambda avals: (False,) * len(avals))),
-    ("0.10.0", "scan", _removed("_split_transpose", lambda avals: False, since="0.4.26")),
+    ("0.10.0", "scan", _removed("linear", lambda operands: (False,) * len(operands))),
+    ("0.10.0", "scan", _removed("_split_transpose", lambda operands: False, since="0.4.26")),
     ("0.11.0", "scan", _Change(_count_scan_inputs, _group_scan_inputs)),
     ("0.11.0", "jit", _Change(_inline_as_bool, _inline_as_enum)),
     ("0.11.0", "top_k", _added("is_stable", True)),
@@ -193,16 +193,18 @@ def changed_primitives() -> Iterator[core.Primitive]:
     return iter(_changes())
 
 
-def as_of(release: Version, primitive: core.Primitive, params: Mapping[str, object], avals: Avals) -> Params:
+def as_of(
+    release: Version, primitive: core.Primitive, params: Mapping[str, object], operands: Operands
+) -> Params:
     """Today's parameters, as a release had them."""
     old = dict(params)
     for changed, change in reversed(_changes().get(primitive, ())):
         if versions.of(change.since) <= release < changed:
-            change.undo(old, avals)
+            change.undo(old, operands)
     return old
 
 
-def today(primitive: core.Primitive, params: Mapping[str, object], operands: Sequence[object]) -> Params:
+def today(primitive: core.Primitive, params: Mapping[str, object], operands: Operands) -> Params:
     """The parameters of any release, as the running JAX takes them."""
     new = dict(params)
     for _, change in _changes().get(primitive, ()):

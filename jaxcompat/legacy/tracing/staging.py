@@ -13,9 +13,10 @@ from jax.tree_util import PyTreeDef
 
 from jaxcompat.legacy import _callers
 from jaxcompat.legacy.tracing import calls, conversion, views
-from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO, Avals
+from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO
 
 Function = Callable[..., object]
+Avals = Sequence[core.AbstractValue]
 Consts = list[object]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, cast
 
 from jax import lax
@@ -12,12 +12,11 @@ from jax._src import linear_util as lu
 
 from jaxcompat._history.versions import Version
 from jaxcompat.legacy.tracing import calls, conversion, expansions, views
-from jaxcompat.legacy.tracing.parameters import Params
+from jaxcompat.legacy.tracing.parameters import Operands, Params
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-Operands = Sequence[object]
 Process = Callable[[core.Primitive, Operands, Params], object]
 
 
@@ -33,7 +32,7 @@ def process_as_of(
     if expansion := expansions.find(release, primitive, params):
         with core.set_current_trace(trace):
             return expansion(*args)
-    old = conversion.operation(release, primitive, params, list(map(core.typeof, args)))
+    old = conversion.operation(release, primitive, params, args)
     if isinstance(old.primitive, calls.CallPrimitive):
         [function], others = old.primitive.get_bind_params(old.params)
         with core.set_current_trace(trace):
