@@ -107,6 +107,7 @@ def test_a_module_that_old_code_imported_stays_hidden_from_current_code(module):
         is False
     )
     assert run(f"import {module} as result", "first")[0] is first
+    assert pickle.loads(pickle.dumps(first)) is first
 
 
 @needs_today
