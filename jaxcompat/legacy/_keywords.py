@@ -30,6 +30,9 @@ def features() -> Iterator[Feature]:
 
 
 def _may_use(entries: dict[str, Entry], package: Package) -> bool:
+    # JAX often went on taking a keyword's default long after the history's date, so any old package may.
+    if _callers.predates(package, _callers.RUNNING):
+        return True
     return any(_callers.may_predate(package, _warning.removal(entry)) for entry in entries.values())
 
 

@@ -126,3 +126,13 @@ def test_run_says_once_that_it_dated_the_program_and_workers_agree(tmp_path):
     assert done.stdout.split() == ["Mapping", "False", str(OLD), str(OLD)]
     (line,) = (line for line in done.stderr.splitlines() if line.startswith("jaxcompat: "))
     assert "0.3.15" in line and "jax.tree_multimap" in line
+
+
+def test_a_keyword_that_jax_took_only_with_its_default_works_for_any_old_package():
+    with jaxcompat.legacy.install(as_of="0.4.30"):
+        assert jax.checkpoint(jnp.negative, concrete=False)(1.0) == -1
+
+
+def test_a_restored_function_can_be_pickled():
+    with jaxcompat.legacy.install(as_of="0.2.28"):
+        assert pickle.loads(pickle.dumps(jax.ops.index_add)) is jax.ops.index_add

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxcompat._jax.types import Array, ArrayLike
 
 
-def _update(method: str) -> Callable[..., Array]:
+def _update(name: str, method: str) -> Callable[..., Array]:
     def update(
         x: ArrayLike,
         idx: object,
@@ -24,8 +24,13 @@ def _update(method: str) -> Callable[..., Array]:
             unique_indices=unique_indices,
         )
 
+    # Pickle finds a function by this name.
+    update.__name__ = update.__qualname__ = name
     return update
 
 
-index_update, index_add, index_mul = _update("set"), _update("add"), _update("multiply")
-index_min, index_max = _update("min"), _update("max")
+index_update = _update("index_update", "set")
+index_add = _update("index_add", "add")
+index_mul = _update("index_mul", "multiply")
+index_min = _update("index_min", "min")
+index_max = _update("index_max", "max")
