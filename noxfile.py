@@ -70,6 +70,14 @@ def types(session):
     session.run("mypy")
 
 
+@nox.session(python=NEWEST_PYTHON)
+def docs(session):
+    """Build the site in build/site, and run the manual's steps, with those that need a package index."""
+    session.install("mkdocs<2", "mkdocs-material", "griffe", f"jax=={NEWEST}", *TEST_TOOLS, "-e", ".[env]")
+    session.run("mkdocs", "build")
+    session.run("python", "-m", "pytest", "-q", "--online", "tests/test_docs.py", env=ON_CPU)
+
+
 def check_and_test(session):
     session.run("python", "-m", "jaxcompat", "check", env=ON_CPU)
     session.run("python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *session.posargs, env=ON_CPU)

@@ -1,4 +1,4 @@
-"""Exact copies, placement-restoring pickles and safe host borders for JAX arrays.
+"""Run old JAX code on today's JAX, migrate it, and copy and save arrays exactly.
 
 Importing this package changes nothing, and JAX is imported only when a name needs it.
 """

@@ -22,6 +22,9 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption(
+        "--online", action="store_true", help="also run the manual's steps that install packages"
+    )
+    parser.addoption(
         "--backend",
         action="append",
         choices=BACKENDS,

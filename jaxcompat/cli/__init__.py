@@ -12,17 +12,22 @@ from jaxcompat import __version__
 from jaxcompat.cli import check, convert, env, explain, inspect, lint, rule, run
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="jaxcompat", description=__doc__)
     parser.add_argument("--version", action="version", version=f"jaxcompat {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (env, check, run, explain, lint, rule, inspect, convert):
-        summary = (module.__doc__ or "").partition("\n")[0]
+    for module in (env, run, explain, lint, rule, inspect, convert, check):
+        description = module.__doc__ or ""
+        summary = description.partition("\n")[0]
         name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
     try:
         status: int = arguments.execute(arguments)
         sys.stdout.flush()
