@@ -49,6 +49,10 @@ def imports(environment: Environment, names: list[str], scratch: Path) -> list[B
         for each in results:
             if "error" in each:
                 suspects = _owners(environment, each["files"][::-1])
+                if suspects and each["missing"]:
+                    # A package that lacks a module may be the one that is too old.
+                    lacking = str(environment.site_packages / each["missing"].partition(".")[0])
+                    suspects = _owners(environment, [lacking, *each["files"][::-1]])
                 broken.append(Broken(each["name"], each["error"], each["missing"], suspects))
         pending = pending[len(results) :]
         if pending:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import datetime
 import os
 import re
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +19,8 @@ from jaxcompat._history import versions
 
 # NumPy 2's first release candidate came out on the next day. Nothing compiled before it loads on NumPy 2.
 _BEFORE_NUMPY_2 = "2024-03-29"
+# It refuses the modules that were generated for earlier releases.
+_BEFORE_PROTOBUF_4 = "2022-05-25"
 _PYTHON = "Python {}.{}".format(*sys.version_info)
 # Later releases have no pkg_resources.
 SETUPTOOLS = "setuptools<81"
@@ -54,25 +59,33 @@ def torch_options(names: list[str]) -> list[str]:
 def floors(uv: Uv, original: Original, today: Today, support: list[str]) -> dict[str, Floor]:
     """The packages that are known beforehand not to run as they were."""
     releases, settled = original.releases, python_settled()
-    on_numpy = {*original.needed_by.get("numpy", []), *_TORCH} if versions.of(today.numpy) >= (2,) else set()
-    compiled = [name for name, each in releases.items() if each.is_compiled]
-    on_numpy_1 = [name for name in compiled if name in on_numpy and releases[name].day <= _BEFORE_NUMPY_2]
-    tied = [name for name in libraries.TIED_TO_PYTHON if name in releases and releases[name].day < settled]
-    tied += [name for name in support if name not in releases]
-    # No wheel may mean pure source, or a compiled package that had none for the Python of then.
-    source = [name for name, each in releases.items() if not each.wheels and name in libraries.COMPILED]
-    on_numpy_1 += [name for name in source if name in on_numpy and releases[name].day <= _BEFORE_NUMPY_2]
+    # No wheel at all may mean pure source, or a compiled package that had none for the Python of then.
+    compiled = [
+        n for n, each in releases.items() if each.is_compiled or (n in libraries.COMPILED and not each.wheels)
+    ]
+    found = {name: Floor(f">={releases[name].version}", _why_not(releases[name])) for name in compiled}
 
-    days = {
-        **dict.fromkeys(on_numpy_1, _BEFORE_NUMPY_2),
-        **dict.fromkeys(libraries.TIED_TO_PYTHON.intersection(tied), settled),
-    }
-    then = uv.releases([*on_numpy_1, *tied], *cutoffs(days))
-    found = {
-        name: Floor(f">={releases[name].version}", _why_not(releases[name])) for name in compiled + source
-    }
-    found.update({name: Floor(f">{then[name].version}", "it was built for NumPy 1") for name in on_numpy_1})
-    found.update({name: Floor(f">={then[name].version}", f"it is older than {_PYTHON}") for name in tied})
+    def older(names: Iterable[str], day: str) -> list[str]:
+        return [name for name in names if name in releases and releases[name].day <= day]
+
+    # For each of these, the floor is the release that was the newest on a day, or the one after it.
+    rules: dict[str, tuple[str, str, str]] = {}
+    if versions.of(today.numpy) >= (2,):
+        for name in older(
+            {*original.needed_by.get("numpy", []), *_TORCH}.intersection(compiled), _BEFORE_NUMPY_2
+        ):
+            rules[name] = (">", _BEFORE_NUMPY_2, "it was built for NumPy 1")
+    if "tensorflow" in rules:
+        for name in older(set(original.needed_by.get("protobuf", [])) - rules.keys(), _BEFORE_PROTOBUF_4):
+            rules[name] = (">=", settled, "it was built for protobuf 3, and TensorFlow needs a later one")
+    for name in (*older(libraries.TIED_TO_PYTHON, settled), *(set(support) - releases.keys())):
+        day = settled if name in libraries.TIED_TO_PYTHON else str(datetime.date.today())
+        rules[name] = (">=", day, f"it is older than {_PYTHON}")
+    then = uv.releases(
+        sorted(rules), *cutoffs({name: rule[1] for name, rule in rules.items()}), *original.any_machine
+    )
+    for name, (operator, _, reason) in rules.items():
+        found[name] = Floor(operator + then[name].version, reason)
     numpy = releases["numpy"].version if "numpy" in releases else today.numpy
     return {**found, "numpy": Floor(f">={numpy},>={today.numpy}", f"JAX {today.jax} needs a later one")}
 
@@ -89,28 +102,41 @@ def resolve(
     unmet = dict(original.unmet)
     needed = _needed(original, moving) - set(without)
     direct = {name: moving[name] for name in sorted({*needed, *support}) if name in moving}
-    nearest: set[str] = set()
     while True:
         try:
-            found = _resolve(uv, original, today, direct, nearest, [*without, *unmet])
-        except Failure as failure:
-            if not _relax(failure, original, direct, nearest, unmet):
-                raise
-            continue
-        # For a dependency that cannot stay, uv takes the newest release unless it is named directly.
-        jumped = {
-            name
-            for name, version in found.versions.items()
-            if name in original.releases
-            and versions.of(version) > versions.of(original.releases[name].version)
-            and name not in (*direct, *nearest)
-        }
-        if not jumped:
+            found = _resolve(uv, original, today, direct, [*without, *unmet], {})
             break
-        nearest |= jumped
+        except Failure as failure:
+            if not _relax(failure, original, direct, unmet):
+                raise
+    if days := _days_of_dependencies(uv, original, found, direct):
+        with suppress(Failure):
+            found = _resolve(uv, original, today, direct, [*without, *unmet], days)
     names = sorted({*needed, *found.versions} - unmet.keys())
     packages = [_package(name, original, found, moving) for name in names]
     return packages + [Package(name, "unmet", reason=reason) for name, reason in sorted(unmet.items())]
+
+
+def _days_of_dependencies(
+    uv: Uv, original: Original, found: Resolution, direct: dict[str, Floor]
+) -> dict[str, str]:
+    """A dependency that is new or cannot stay gets the day of the package that needs it.
+
+    uv would take its newest release, or on request its oldest, and nobody has tried that package with either.
+    """
+    above: dict[str, set[str]] = {}
+    for name, version in found.versions.items():
+        if name not in direct and (
+            name not in original.releases or original.releases[name].version != version
+        ):
+            seen, pending = set(), [name]
+            while pending:
+                seen.add(each := pending.pop())
+                pending += [] if each in direct else set(found.needed_by.get(each, ())) - seen
+            if seen.isdisjoint({"jax", "jaxcompat", *_TORCH}):
+                above[name] = seen & direct.keys()
+    releases = uv.releases([f"{name}=={found.versions[name]}" for name in set().union(*above.values())])
+    return {name: max(releases[each].day for each in names) for name, names in above.items() if names}
 
 
 def _needed(original: Original, moving: dict[str, Floor]) -> set[str]:
@@ -126,7 +152,12 @@ def _needed(original: Original, moving: dict[str, Floor]) -> set[str]:
 
 
 def _resolve(
-    uv: Uv, original: Original, today: Today, direct: dict[str, Floor], nearest: set[str], excluded: list[str]
+    uv: Uv,
+    original: Original,
+    today: Today,
+    direct: dict[str, Floor],
+    excluded: list[str],
+    days: dict[str, str],
 ) -> Resolution:
     releases = original.releases
     jax = f"jax[{','.join(today.extras)}]=={today.jax}" if today.extras else f"jax=={today.jax}"
@@ -138,7 +169,6 @@ def _resolve(
         for name, floor in direct.items()
     ]
     staying = (f"{name}=={each.version}" for name, each in releases.items() if name not in direct)
-    lines += [f"{name}>={releases[name].version}" for name in sorted(nearest)]
     source = [
         name
         for name, each in releases.items()
@@ -155,12 +185,11 @@ def _resolve(
         "--only-binary=:all:",
         *(f"--no-binary={name}" for name in source),
         *torch_options(list(direct)),
+        *cutoffs(days),
     )
 
 
-def _relax(
-    failure: Failure, original: Original, direct: dict[str, Floor], nearest: set[str], unmet: dict[str, str]
-) -> bool:
+def _relax(failure: Failure, original: Original, direct: dict[str, Floor], unmet: dict[str, str]) -> bool:
     """Leave out one package that uv objects to. Returns False if the fault is not with the project's."""
     if failure.is_unreachable:
         torch = [name for name in _TORCH if name in direct] if "pytorch.org" in failure.text else []
@@ -173,7 +202,7 @@ def _relax(
     for name in named:
         if name in direct and name not in ("numpy", "setuptools"):
             floor = direct.pop(name)
-            if name in original.releases and floor.reason.startswith("it was built"):
+            if name in original.releases and floor.reason.endswith("NumPy 1"):
                 # Nothing came after it. It may not use NumPy's compiled interface, which the check will show.
                 direct[name] = Floor(f">={original.releases[name].version}", "")
             else:

@@ -86,7 +86,7 @@ COMPILED = _names(
 TIED_TO_PYTHON = _names(
     """beartype cloudpickle coverage debugpy dill ipykernel ipython jedi jupyter-client jupyter-core
     jupyter-server jupyterlab multiprocess nbclient nbconvert nbformat notebook parso pluggy pytest
-    setuptools traitlets typing-extensions"""
+    setuptools six traitlets typing-extensions"""
 )
 # The first release that installers accept, and its day: those before it have metadata that is not valid.
 FIRST_VALID = {"gym": ("0.22.0", "2022-02-18")}

@@ -33,6 +33,8 @@ class Original(NamedTuple):
     # Why a package's version is not the one that was asked for, or why it has none.
     changed: dict[str, str]
     unmet: dict[str, str]
+    # Options with which uv sees the wheels for every Python and machine since then.
+    any_machine: tuple[str, ...]
 
 
 def python_settled(minor: int = sys.version_info[1]) -> str:
@@ -55,9 +57,16 @@ def resolve(uv: Uv, project: Project, date: Date, without: list[str], may_build_
     versions_ = {name: each for name, each in found.versions.items() if name not in ours}
     urls = {name: each for name, each in versions_.items() if ":" in each}
     pins = [f"{name}=={version}" for name, version in versions_.items() if name not in urls]
-    releases = uv.releases(pins, "--universal", f"--python-version=3.{request.python}", "--prerelease=allow")
+    any_machine = ("--universal", f"--python-version=3.{request.python}")
+    releases = uv.releases(pins, *any_machine)
     return Original(
-        request.roots, releases, {**urls, **unread}, found.needed_by, request.changed, request.unmet
+        request.roots,
+        releases,
+        {**urls, **unread},
+        found.needed_by,
+        request.changed,
+        request.unmet,
+        any_machine,
     )
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict, cast
 
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from jaxcompat._dating.pins import parse_toml
 
@@ -144,11 +145,13 @@ class Uv:
             self._compile(requirements, "--no-deps", "--format=pylock.toml", *options) if requirements else ""
         )
         releases = {}
-        for package in cast("list[_Locked]", parse_toml(text).get("packages", [])):
+        packages = cast("list[_Locked]", parse_toml(text).get("packages", []))
+        # For all machines at once, uv lists a release for each range of Pythons.
+        for package in sorted(packages, key=lambda each: Version(each["version"])):
             wheels = package.get("wheels", [])
             day = str([*wheels, package.get("sdist", {})][0].get("upload-time", ""))[:10]
             files = [each.get("name") or each.get("url") or each.get("path", "") for each in wheels]
-            releases[package["name"]] = Release(package.get("version", ""), day, files)
+            releases[package["name"]] = Release(package["version"], day, files)
         return releases
 
 
