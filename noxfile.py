@@ -155,6 +155,21 @@ def trax_migration(session):
     session.run("python", rl_tests, env={**ON_CPU, "PYTHONPATH": str(folder)})
 
 
+@nox.session(python="3.12")
+def env(session):
+    """The steps of docs/old-projects.md on the real index, and the calls that moved libraries refuse."""
+    session.install("matplotlib", "pandas", *TEST_TOOLS, "-e", ".[env]")
+    session.run("python", "-m", "pytest", "-q", "tests/env", "tests/legacy/test_library_calls.py", env=ON_CPU)
+    session.run("python", "-m", "tests.env.journey", env=ON_CPU)
+
+
+@nox.session(python="3.12")
+def bench_env(session):
+    """`jaxcompat env` beside uv."""
+    session.install("-e", ".[env]")
+    session.run("python", "-m", "benchmarks.env", *session.posargs)
+
+
 OLD_RELEASES = LIBRARIES / "old_releases.py"
 FOR_OLD_RELEASES = ("uv", "-r", LIBRARIES / "requirements.txt", "-e", ".")
 

@@ -23,17 +23,17 @@ _LIBRARIES = """
     jax_dataclasses jax_md jax_tqdm jaxlib jaxlie jaxline jaxopt jaxtyping jinja2 jmp joblib jraph jsonlines
     jumanji keras kfac_jax librosa lineax lmdb loguru lorax=jax-lorax lxml matplotlib mctx mediapy
     ml_collections ml_dtypes mlflow mock more_itertools moviepy mpl_toolkits=matplotlib mpmath msgpack mujoco
-    multipledispatch munch natsort nest_asyncio netCDF4=netcdf4 netket networkx neural_tangents nltk numba
-    numpy numpyro objax omegaconf opt_einsum optax optimistix optree optuna orbax=orbax-checkpoint oryx ot=pot
-    ott=ott-jax packaging pandas parameterized patsy pgx plotly plotnine plum=plum-dispatch polars prettytable
-    psutil pyDOE=pydoe pyarrow pydantic pygame pyglet pylab=matplotlib pyrallis pyscf pytest pytz pyvista qax
-    qdax quax rdkit regex requests rich rlax ruamel.yaml=ruamel-yaml sacred safetensors scipy seaborn
-    sentencepiece setuptools shapely simple_parsing simplejson six skimage=scikit-image sklearn=scikit-learn
-    sortedcontainers soundfile statsmodels svgwrite sympy tabulate tensorboard tensorboardX=tensorboardx
-    tensorflow tensorflow_datasets tensorflow_hub tensorflow_probability tensorstore termcolor tiktoken tinygp
-    tokenizers toml tomli toolz torch torchvision tqdm transformers trax tree=dm-tree tree_math treeo
-    treescope treex trimesh typeguard typer typing_extensions tyro umap=umap-learn wandb wrapt xarray yacs
-    yaml=pyyaml zarr
+    multipledispatch munch natsort nbclient nbformat nest_asyncio netCDF4=netcdf4 netket networkx
+    neural_tangents nltk numba numpy numpyro objax omegaconf opt_einsum optax optimistix optree optuna
+    orbax=orbax-checkpoint oryx ot=pot ott=ott-jax packaging pandas parameterized patsy pgx plotly plotnine
+    plum=plum-dispatch polars prettytable psutil pyDOE=pydoe pyarrow pydantic pygame pyglet pylab=matplotlib
+    pyrallis pyscf pytest pytz pyvista qax qdax quax rdkit regex requests rich rlax ruamel.yaml=ruamel-yaml
+    sacred safetensors scipy seaborn sentencepiece setuptools shapely simple_parsing simplejson six
+    skimage=scikit-image sklearn=scikit-learn sortedcontainers soundfile statsmodels svgwrite sympy tabulate
+    tensorboard tensorboardX=tensorboardx tensorflow tensorflow_datasets tensorflow_hub tensorflow_probability
+    tensorstore termcolor tiktoken tinygp tokenizers toml tomli toolz torch torchvision tqdm transformers trax
+    tree=dm-tree tree_math treeo treescope treex trimesh typeguard typer typing_extensions tyro
+    umap=umap-learn wandb wrapt xarray yacs yaml=pyyaml zarr
 """
 
 

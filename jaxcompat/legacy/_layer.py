@@ -24,6 +24,7 @@ from jaxcompat.legacy import (
     _attributes,
     _callers,
     _keywords,
+    _library_calls,
     _modules,
     _resolver,
     _restorer,
@@ -57,6 +58,7 @@ def _features() -> Iterator[Feature]:
     """Innermost first, so that an adapter can make a call that needs a repair or an old keyword."""
     yield from _attributes.features()
     yield from _keywords.features()
+    yield Feature(_library_calls.is_needed_by, _library_calls.apply)
     for change in sorted(changes.BEHAVIOURS.values(), key=lambda change: change.kind == "silent"):
         # Some releases refused in part before the change, and `install()` changes copies on the oldest JAX.
         if change.changed <= RUNNING or change.kind == "refused" or change.id.startswith("copies."):

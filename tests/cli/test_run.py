@@ -96,9 +96,9 @@ class TestTheNote:
         note = self.note(tmp_path, "import jax\nfrom packaging.version import LegacyVersion")
         assert "packaging is" in note and "`jaxcompat env`" in note
 
-    @pytest.mark.skipif(sys.version_info < (3, 12), reason="this Python has imp")
+    @pytest.mark.skipif(sys.version_info < (3, 12), reason="this Python has asyncore")
     def test_a_module_that_python_removed(self, tmp_path):
-        assert "pip install zombie-imp" in self.note(tmp_path, "import imp")
+        assert "pip install pyasyncore" in self.note(tmp_path, "import asyncore")
 
     @pytest.mark.parametrize(
         ("code", "as_of"), [("import jax\n1 / 0", "0.4.13"), ("import jax\njax.numpy.take(1, 2, 5)", "today")]
