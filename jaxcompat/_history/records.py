@@ -22,6 +22,11 @@ def always(given: Given) -> bool:
     return True
 
 
+def names_in(module: str, names: str) -> tuple[str, ...]:
+    """The full names of a module's members, which are given with spaces between them."""
+    return tuple(f"{module}.{name}" for name in names.split())
+
+
 class Rewrite(NamedTuple):
     """The linter's fix. A record may have several, and the first whose condition holds is used."""
 

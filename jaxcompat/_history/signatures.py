@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import re
 import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 from jaxcompat._history import tables, versions
@@ -92,6 +93,11 @@ def restored_orders() -> list[Order]:
         _order(*row) for row in tables.rows("orders") if row[5] == "present" and _USER_FACING.match(row[0])
     )
     return [order for order in found if not order.required]
+
+
+def functions(condition: Callable[[Order], bool]) -> tuple[str, ...]:
+    """The functions with a restored order that meets a condition."""
+    return tuple(dict.fromkeys(order.function for order in restored_orders() if condition(order)))
 
 
 def order_of_call(function: str, count: int, release: Version | None) -> Order | None:

@@ -11,7 +11,9 @@ import functools
 import pkgutil
 import sys
 from collections.abc import Callable, Collection
-from types import FrameType
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from types import FrameType, ModuleType
 from typing import TYPE_CHECKING
 
 from jaxcompat._base.callers import package_of
@@ -27,12 +29,37 @@ _NAMES = frozenset(name for name in (*changes.RENAMES, *changes.REMOVALS) if not
 
 
 def apply(patches: Patches, request: Request) -> None:
-    for module in {name.rpartition(".")[0] for name in _NAMES}:
+    for module in {name.rpartition(".")[0] for name in _NAMES} - {""}:
         patches.after_import(module, functools.partial(_extend, patches, request, module))
+    finder = _RemovedModules(patches, request)
+    sys.meta_path.append(finder)
+    patches.on_stop(functools.partial(sys.meta_path.remove, finder))
     if sys.version_info >= (3, 11):
         patches.wrap(dataclasses, "_get_field", functools.partial(_taking_unhashable_defaults, request))
     if sys.version_info >= (3, 12):
         patches.wrap(functools, "update_wrapper", functools.partial(_sparing_type_parameters, request))
+
+
+class _RemovedModules(Loader):
+    """It comes last among the finders, so Python asks it only for modules that are not there."""
+
+    def __init__(self, patches: Patches, request: Request) -> None:
+        self._patches, self._request = patches, request
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        record = changes.REMOVALS.get(name)
+        if record is None or record.adapter != "library_modules":
+            return None
+        module = _supply(self._request, *name.rpartition(".")[::2])
+        return None if module is None else ModuleSpec(name, self, loader_state=module)
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        self._patches.on_stop(functools.partial(sys.modules.pop, spec.name, None))
+        module: ModuleType = spec.loader_state
+        return module
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
 
 
 def _extend(patches: Patches, request: Request, module: str) -> None:
@@ -56,7 +83,7 @@ def _warn(name: str, message: str) -> None:
 
 
 def _supply(request: Request, module: str, name: str) -> object:
-    dotted = f"{module}.{name}"
+    dotted = f"{module}.{name}".lstrip(".")
     if dotted not in _NAMES:
         return None
     asker, will_ask_again = _modules.asker()

@@ -6,7 +6,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable
-from types import FrameType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 
 from jaxcompat._base.callers import module_of, package_of
 from jaxcompat._dating.dates import Package
@@ -14,7 +14,7 @@ from jaxcompat._history import additions, catalogue, outside_source
 from jaxcompat._history.catalogue import Entry
 from jaxcompat._jax import moved
 from jaxcompat._patching.ledger import Patches
-from jaxcompat.legacy import _callers, _gone, _modules, _warning, restored
+from jaxcompat.legacy import _callers, _gone, _modules, _signatures, _warning, restored
 from jaxcompat.legacy._callers import RUNNING
 
 
@@ -51,7 +51,8 @@ def value_of(entry: Entry) -> object:
     if (found := implementation(entry)) is not None:
         return found
     if not entry.is_module:
-        return moved.find_moved(entry.name)
+        found = moved.find_moved(entry.name)
+        return _signatures.of_moved(entry.name, found) if isinstance(found, FunctionType) else found
     # A module's own stand-in has all its old names, which the module that it moved to may not.
     for name in catalogue.lineage(entry.name):
         if name in sys.modules or _is_lost_module(name):

@@ -100,7 +100,7 @@ def retrying(repair: Repair, inner: Function) -> Function:
     def call(*args: object, **kwargs: object) -> object:
         try:
             return inner(*args, **kwargs)
-        except (TypeError, ValueError, NotImplementedError, AttributeError):
+        except (TypeError, ValueError, NotImplementedError, AttributeError, OverflowError):
             again = repair(inner, args, kwargs)
             if again is None:
                 raise

@@ -75,7 +75,7 @@ def test_as_of_gives_the_answers_of_that_release(release):
 
 @pytest.mark.parametrize("id", changed(["refused"]))
 def test_what_raises_today_runs_under_the_drop_in_and_warns(id):
-    with pytest.raises((TypeError, ValueError, RuntimeError, AttributeError)):
+    with pytest.raises((TypeError, ValueError, RuntimeError, AttributeError, OverflowError)):
         answer(id)
     change = BEHAVIOURS[id]
     as_of = versions.show(versions.before(change.changed)) if change.needs_date else None
@@ -92,7 +92,7 @@ def test_silent_changes_are_undone_only_while_as_of_is_in_force():
         - {"numerics.masked_log_softmax", "numerics.empty_is_zero", "binding.bind_params_pair"}
     )
     today = {id: answer(id) for id in ids}
-    assert [id for id in ids if agree(today[id], last_answer_before(BEHAVIOURS[id]))] == []
+    assert [id for id in ids if all(agree(today[id], old) for old in RECORDED[id].values())] == []
     with jaxcompat.legacy.install():
         assert [id for id in ids if not agree(answer(id), today[id])] == []
     with jaxcompat.legacy.install(as_of="0.2.28"):

@@ -1,6 +1,7 @@
 """Arguments that JAX's functions used to take."""
 
-from jaxcompat._history.records import Behaviour, Record, Rewrite
+from jaxcompat._history import signatures
+from jaxcompat._history.records import Behaviour, Record, Rewrite, names_in
 
 CHANGES: list[Record] = [
     Behaviour(
@@ -10,33 +11,14 @@ CHANGES: list[Record] = [
         old="Some functions take lists for arrays",
         advice="jnp.asarray",
         functions=(
-            "jax.numpy.atleast_1d",
-            "jax.numpy.atleast_2d",
-            "jax.numpy.atleast_3d",
-            "jax.numpy.broadcast_arrays",
-            "jax.numpy.average",
-            "jax.numpy.broadcast_to",
-            "jax.numpy.linalg.cholesky",
-            "jax.numpy.linalg.det",
-            "jax.numpy.linalg.eig",
-            "jax.numpy.linalg.eigh",
-            "jax.numpy.linalg.eigvals",
-            "jax.numpy.linalg.eigvalsh",
-            "jax.numpy.linalg.inv",
-            "jax.numpy.linalg.matrix_rank",
-            "jax.numpy.linalg.norm",
-            "jax.numpy.linalg.qr",
-            "jax.numpy.linalg.slogdet",
-            "jax.numpy.linalg.svd",
-            "jax.numpy.fft.fftshift",
-            "jax.numpy.fft.ifftshift",
-            "jax.scipy.linalg.det",
-            "jax.numpy.linalg.solve",
-            "jax.scipy.linalg.solve",
-            "jax.numpy.hstack",
-            "jax.numpy.vstack",
-            "jax.numpy.dstack",
-            "jax.numpy.column_stack",
+            *names_in("jax.numpy", "atleast_1d atleast_2d atleast_3d hstack vstack dstack column_stack"),
+            *names_in("jax.numpy", "argwhere average broadcast_arrays broadcast_to gradient nonzero roots"),
+            *names_in("jax.numpy", "take take_along_axis trim_zeros unique poly polyadd polysub polyval"),
+            *names_in("jax.numpy.linalg", "cholesky det eig eigh eigvals eigvalsh inv matrix_rank norm qr"),
+            *names_in("jax.numpy.linalg", "matrix_power multi_dot slogdet solve svd tensorinv tensorsolve"),
+            *names_in("jax.numpy.fft", "fftshift ifftshift"),
+            *names_in("jax.scipy", "linalg.det linalg.solve special.expit special.expn special.logit"),
+            *names_in("jax", "nn.sigmoid random.poisson"),
         ),
         probe="(jnp.hstack([x, [1.0]]), jnp.atleast_1d([1]), jnp.linalg.norm([3.0, 4.0]))",
     ),
@@ -102,9 +84,9 @@ CHANGES: list[Record] = [
         "arguments.by_position",
         "0.11.0",
         kind="refused",
-        old="jit, jnp.array, jnp.sort and lax.dot take their options by position",
+        old="Many functions take their options by position",
         advice="keywords",
-        functions=("jax.numpy.array", "jax.numpy.sort", "jax.numpy.argsort", "jax.jit", "jax.lax.dot"),
+        functions=signatures.functions(lambda order: len(order.parameters) > order.places),
         probe="(jnp.array(x, None, False), jax.lax.dot(x, x, jax.lax.Precision.HIGHEST))",
         parameters={
             "jax.numpy.array": "object, dtype, *, copy, order, ndmin",
@@ -156,6 +138,7 @@ CHANGES: list[Record] = [
         old="cross takes vectors of two elements",
         advice="a third element of 0",
         functions=("jax.numpy.cross",),
-        probe="(jnp.cross(x[:2], x[1:]), jnp.cross(x, x[1:]))",
+        probe="(jnp.cross(x[:2], x[1:]), jnp.cross(x, x[1:]), "
+        "jnp.cross(jnp.eye(2), x[1:] + jnp.eye(2), axis=0))",
     ),
 ]

@@ -1,12 +1,24 @@
 """What Python, NumPy and SciPy have removed. Today's JAX forces their new releases on old code."""
 
-from jaxcompat._history.records import Record, Removal, Rename, Rewrite
+from jaxcompat._history.records import Record, Removal, Rename, Rewrite, names_in
 
 _ARGSPEC = """
 def _getargspec(func):
     fields = ("args", "varargs", "keywords", "defaults")
     spec = collections.namedtuple("ArgSpec", fields)
     return spec(*inspect.getfullargspec(func)[:4])
+"""
+_SIMPS = """
+def _simps(y, x=None, dx=1.0, axis=-1):
+    # With an even number of samples, the mean of two rules that each have a trapezoid at one end.
+    y = numpy.moveaxis(y, axis, -1)
+    x = numpy.arange(y.shape[-1]) * dx if x is None else numpy.asarray(x)
+    x = numpy.moveaxis(x, axis, -1) if x.ndim > 1 else x
+    if y.shape[-1] % 2:
+        return scipy.integrate.simpson(y, x=x)
+    inner = [scipy.integrate.simpson(y[..., part], x=x[..., part]) for part in (slice(-1), slice(1, None))]
+    ends = [scipy.integrate.trapezoid(y[..., part], x[..., part]) for part in (slice(-2, None), slice(2))]
+    return (sum(inner) + sum(ends)) / 2
 """
 
 CHANGES: list[Record] = [
@@ -99,8 +111,72 @@ CHANGES: list[Record] = [
     Removal(("numpy.sctypes",), "the types themselves", adapter="libraries"),
     Removal(("numpy.cast",), "np.asarray(a, dtype)", adapter="libraries"),
     Rename(("scipy.integrate.trapz",), "scipy.integrate.trapezoid"),
-    Rename(("scipy.integrate.cumtrapz",), "scipy.integrate.cumulative_trapezoid"),
-    Rename(("scipy.integrate.simps",), "scipy.integrate.simpson", is_exact=False),
+    Removal(
+        ("scipy.integrate.cumtrapz",),
+        "scipy.integrate.cumulative_trapezoid",
+        adapter="scipy_library",
+        parameters="y, x, dx, axis, initial",
+        rewrite=Rewrite(
+            "scipy.integrate.cumulative_trapezoid({rest})",
+            when=lambda given: given.get("initial", "0") == "0",
+        ),
+    ),
+    Removal(
+        ("scipy.integrate.simps",),
+        "scipy.integrate.simpson, which treats an even number of samples in another way",
+        adapter="scipy_library",
+        parameters="y, x=None, dx=1.0, axis=-1",
+        rewrite=Rewrite("_simps({rest})", helper=_SIMPS, when=lambda given: not {"even", "4"} & given.keys()),
+    ),
+    Removal(
+        names_in("scipy.misc", "derivative central_diff_weights"),
+        "jax.grad, or scipy.differentiate.derivative",
+        adapter="scipy_library",
+    ),
+    Removal(("scipy.special.sph_harm",), "sph_harm_y(n, m, phi, theta)", adapter="scipy_library"),
+    Rename(("scipy.special.btdtr",), "scipy.special.betainc"),
+    Rename(("scipy.special.btdtri",), "scipy.special.betaincinv"),
+    Removal(("scipy.stats.binom_test",), "scipy.stats.binomtest(k, n, p).pvalue", adapter="scipy_library"),
+    Removal(
+        ("scipy.stats.median_absolute_deviation",),
+        "median_abs_deviation(x, scale='normal')",
+        adapter="scipy_library",
+    ),
+    Removal(("scipy.stats.itemfreq",), "np.unique(a, return_counts=True)", adapter="scipy_library"),
+    Rename(("scipy.stats.gilbrat",), "scipy.stats.gibrat"),
+    Rename(("scipy.stats.trapz",), "scipy.stats.trapezoid"),
+    Rename(("scipy.spatial.distance.matching",), "scipy.spatial.distance.hamming"),
+    Rename(("scipy.signal.general_gaussian",), "scipy.signal.windows.general_gaussian"),
+    Rename(("numpy.byte_bounds",), "numpy.lib.array_utils.byte_bounds"),
+    Rename(("numpy.compare_chararrays",), "numpy.char.compare_chararrays"),
+    Rename(("numpy.DataSource",), "numpy.lib.npyio.DataSource"),
+    Rename(("numpy.format_parser",), "numpy.rec.format_parser"),
+    Rename(("numpy.safe_eval",), "ast.literal_eval"),
+    Rename(("numpy.lib.pad",), "numpy.pad"),
+    Rename(("numpy.lib.stride_tricks.broadcast_to",), "numpy.broadcast_to"),
+    Rename(("numpy.lib.stride_tricks.broadcast_arrays",), "numpy.broadcast_arrays"),
+    Removal(
+        (
+            *names_in(
+                "numpy.lib",
+                "arraypad arraysetops function_base histograms index_tricks nanfunctions polynomial "
+                "shape_base twodim_base type_check ufunclike utils",
+            ),
+            *names_in("numpy", "linalg.linalg fft.helper dual"),
+        ),
+        "the same names from numpy, numpy.linalg or numpy.fft",
+        adapter="library_modules",
+    ),
+    Removal(("numpy.compat",), "Python's own str and int", adapter="library_modules"),
+    Removal(("imp",), "importlib, or types.ModuleType for new_module", adapter="library_modules"),
+    Removal(("pipes",), "shlex.quote", adapter="library_modules"),
+    Removal(
+        ("distutils", *names_in("distutils", "spawn util version")),
+        "packaging.version or shutil.which",
+        adapter="library_modules",
+    ),
+    Rename(("configparser.SafeConfigParser",), "configparser.ConfigParser"),
+    Rename(("fractions.gcd",), "math.gcd", is_exact=False),
     Rename(("scipy.linalg.tri",), "numpy.tri"),
     Rename(("scipy.linalg.tril",), "numpy.tril"),
     Rename(("scipy.linalg.triu",), "numpy.triu"),

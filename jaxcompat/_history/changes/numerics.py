@@ -41,8 +41,8 @@ CHANGES: list[Record] = [
         kind="silent",
         old="The sign of a complex number is that of its real part",
         advice="jnp.sign(x.real)",
-        functions=("jax.numpy.sign",),
-        probe="jnp.sign(jnp.array([3 + 4j, -2j, 0]))",
+        functions=("jax.numpy.sign", "jax.scipy.special.logsumexp", "jax.nn.logsumexp"),
+        probe="(jnp.sign(jnp.array([3 + 4j, -2j, 0])), jax.nn.logsumexp(x / 10 + 2j, return_sign=True))",
     ),
     Behaviour(
         "numerics.flat_inverse",
@@ -66,10 +66,10 @@ CHANGES: list[Record] = [
         "numerics.isscalar",
         "0.4.35",
         kind="silent",
-        old="An array without axes is not a scalar",
+        old="An array without axes is a scalar only if it is weakly typed",
         advice="np.isscalar",
         functions=("jax.numpy.isscalar",),
-        probe="(jnp.isscalar(x[0]), jnp.isscalar(1))",
+        probe="(jnp.isscalar(x[0]), jnp.isscalar(1), jax.jit(lambda v: int(jnp.isscalar(v)))(1.0))",
     ),
     Behaviour(
         "numerics.toeplitz_ravels",
@@ -104,5 +104,24 @@ CHANGES: list[Record] = [
             ),
             Rewrite("jax.numpy.zeros({rest})"),
         ),
+    ),
+    Behaviour(
+        "numerics.arange_on_the_host",
+        "0.9.2",
+        kind="silent",
+        old="arange with a fractional step gives NumPy's values",
+        advice="jnp.asarray(np.arange(start, stop, step, dtype))",
+        functions=("jax.numpy.arange",),
+        probe="((jnp.arange(-1, 1, 0.1) == 0).sum(), jnp.arange(0, 3, 0.5, int), "
+        "jnp.arange(1, 2, 0.01, 'float16'))",
+    ),
+    Behaviour(
+        "numerics.covariance_of_one_row",
+        "0.8.0",
+        kind="silent",
+        old="cov and corrcoef take a single row for one variable, even with rowvar=False",
+        advice="the row without its first axis",
+        functions=("jax.numpy.cov", "jax.numpy.corrcoef"),
+        probe="jnp.cov(x[None], rowvar=False)",
     ),
 ]

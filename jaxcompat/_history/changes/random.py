@@ -1,6 +1,6 @@
 """jax.random."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite, Subclass
+from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite, Subclass, names_in
 
 _KEY = Subclass(
     "jax.Array", Rewrite("jax.numpy.issubdtype({x}.dtype, jax.dtypes.prng_key)", is_exact=False), "jax.Array"
@@ -64,9 +64,10 @@ CHANGES: list[Record] = [
         kind="silent",
         old="bfloat16 samples use 16 random bits",
         advice="today's samples",
-        functions=("jax.random.uniform", "jax.random.normal"),
+        functions=names_in("jax.random", "uniform normal truncated_normal gumbel categorical"),
         follows_program=True,
-        probe="(jax.random.uniform(key, (4,), jnp.bfloat16), jax.random.normal(key, (4,), jnp.bfloat16))",
+        probe="[f(key, (4,), jnp.bfloat16) for f in (jax.random.uniform, jax.random.normal)] + "
+        "[jax.random.categorical(key, jnp.zeros((8, 9), jnp.bfloat16))]",
     ),
     Behaviour(
         "random.small_gamma",

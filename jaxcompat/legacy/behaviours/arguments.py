@@ -3,49 +3,31 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import math
 import sys
 from collections.abc import Callable
+from types import ModuleType
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxcompat._history.records import names_in
 from jaxcompat._jax import Tracer, era
 from jaxcompat._jax.probe import find
 from jaxcompat._patching.ledger import MISSING
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
+from jaxcompat.legacy.behaviours import signatures
+from jaxcompat.legacy.behaviours.conversions import converting, kind
 
 Again = Callable[[], object]
 
 
-def _in(module: str, names: str) -> list[str]:
-    return [f"{module}.{name}" for name in names.split()]
-
-
-# Found by calling every function with lists, on old releases and new. The number says how many of its
-# first arguments are arrays.
-_TOOK_LISTS = {
-    sys.maxsize: _in("jax.numpy", "atleast_1d atleast_2d atleast_3d broadcast_arrays"),
-    1: [
-        *_in("jax.numpy", "average broadcast_to"),
-        *_in(
-            "jax.numpy.linalg", "cholesky det eig eigh eigvals eigvalsh inv matrix_rank norm qr slogdet svd"
-        ),
-        *_in("jax.numpy.fft", "fftshift ifftshift"),
-        "jax.scipy.linalg.det",
-    ],
-    2: ["jax.numpy.linalg.solve", "jax.scipy.linalg.solve"],
-}
-_STACKS = _in("jax.numpy", "hstack vstack dstack column_stack")
-_ONCE_BY_POSITION = {
-    "jax.numpy.array": (2, ("copy", "order", "ndmin")),
-    "jax.numpy.sort": (2, ("kind", "order")),
-    "jax.numpy.argsort": (2, ("kind", "order")),
-    "jax.jit": (1, ("static_argnums", "device", "backend", "donate_argnums")),
-    "jax.lax.dot": (2, ("precision", "preferred_element_type")),
-}
+_STACKS = names_in("jax.numpy", "hstack vstack dstack column_stack linalg.multi_dot")
+# The parameters, other than the first, that took a list for an array.
+_ARRAYS = ("b", "weights", "indices", "lam", "x", "x2", "v", "a2")
 _UPDATES = ("set", "apply", "add", "mul", "multiply", "divide", "power", "min", "max")
 
 
@@ -58,11 +40,11 @@ def _as_array(value: object) -> object:
 
 
 def lists(restore: Restorer) -> None:
-    def arrays_first(count: int, function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
-        if not any(map(_is_list, (*args[:count], kwargs.get("weights")))):
-            return None
-        weights = {"weights": _as_array(kwargs["weights"])} if "weights" in kwargs else {}
-        return lambda: function(*map(_as_array, args[:count]), *args[count:], **{**kwargs, **weights})
+    def arrays(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        first = next(iter(inspect.signature(function).parameters.values()))
+        if first.kind is first.VAR_POSITIONAL:
+            return (lambda: function(*map(_as_array, args))) if any(map(_is_list, args)) else None
+        return converting(_as_array, first.name, *_ARRAYS)(function, args, kwargs)
 
     def arrays_inside(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
         parts = args[0] if args and isinstance(args[0], (list, tuple)) else ()
@@ -72,8 +54,7 @@ def lists(restore: Restorer) -> None:
             else None
         )
 
-    for count, functions in _TOOK_LISTS.items():
-        restore.retry(functools.partial(arrays_first, count), *functions)
+    restore.retry(arrays, *(name for name in restore.change.functions if name not in _STACKS))
     restore.retry(arrays_inside, *_STACKS)
 
 
@@ -142,8 +123,8 @@ def _by_keyword(
 
 
 def by_position(restore: Restorer) -> None:
-    for function, (kept, names) in _ONCE_BY_POSITION.items():
-        restore.retry(functools.partial(_by_keyword, kept, names), function)
+    for function in restore.change.functions:
+        signatures.retry_by_keyword(restore, function)
 
 
 def updates_by_position(restore: Restorer) -> None:
@@ -158,29 +139,36 @@ def updates_by_position(restore: Restorer) -> None:
 
 
 def float_indices(restore: Restorer) -> None:
-    def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
-        given = {**dict(zip(("arr", "indices"), args)), **kwargs}
-        indices = given.get("indices")
-        if not jnp.issubdtype(getattr(indices, "dtype", int), jnp.floating) or "arr" not in given:
-            return None
-        options = {name: value for name, value in kwargs.items() if name not in ("arr", "indices")}
-        return lambda: function(given["arr"], jnp.asarray(indices).astype(int), *args[2:], **options)
+    restore.retry(
+        converting(lambda value: jnp.asarray(value).astype(int) if kind(value) == "f" else value, "indices")
+    )
 
-    restore.retry(repair)
+
+def crossing_in_a_plane(
+    numpy: ModuleType, function: Function, args: Arguments, kwargs: Keywords
+) -> Again | None:
+    """`numpy` is NumPy or jax.numpy. A vector in the plane gets a third element of 0."""
+    given = {**dict(zip(("a", "b", "axisa", "axisb", "axisc", "axis"), args)), **kwargs}
+    axes = [given.get(f"axis{name}", -1) if given.get("axis") is None else given["axis"] for name in "abc"]
+    vectors = [
+        numpy.moveaxis(numpy.asarray(given[name]), axis, -1)
+        for name, axis in zip("ab", axes)
+        if name in given
+    ]
+    sizes = sorted(vector.shape[-1] for vector in vectors)
+    if sizes not in ([2, 2], [2, 3]):
+        return None
+
+    def again() -> object:
+        lifted = [numpy.insert(each, 2, 0, axis=-1) if each.shape[-1] == 2 else each for each in vectors]
+        product = numpy.asarray(function(*lifted))
+        return numpy.moveaxis(product, -1, axes[2]) if 3 in sizes else product[..., 2]
+
+    return again
 
 
 def cross_in_a_plane(restore: Restorer) -> None:
-    def repair(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
-        sizes = [getattr(arg, "shape", ())[-1:] for arg in args]
-        if kwargs or sorted(sizes) not in ([(2,), (2,)], [(2,), (3,)]):
-            return None
-        lifted = [
-            jnp.insert(vector, 2, 0, axis=-1) if vector.shape[-1] == 2 else vector
-            for vector in map(jnp.asarray, args)
-        ]
-        return lambda: jnp.asarray(function(*lifted))[..., slice(None) if (3,) in sizes else 2]
-
-    restore.retry(repair)
+    restore.retry(functools.partial(crossing_in_a_plane, jnp))
 
 
 def solving_for_vectors(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:

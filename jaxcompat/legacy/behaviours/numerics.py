@@ -9,9 +9,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxcompat._jax.types import Array, ArrayLike
+from jaxcompat._history import changes
+from jaxcompat._jax import Tracer
+from jaxcompat._jax.types import Array, ArrayLike, DType
+from jaxcompat.legacy import _callers
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy.behaviours.arguments import solving_for_vectors
+from jaxcompat.legacy.behaviours.conversions import kind
+from jaxcompat.legacy.behaviours.dtypes import as_float, is_weak
 
 Today = Callable[..., Array]
 
@@ -85,11 +90,30 @@ def masked_log_softmax(restore: Restorer) -> None:
 
 def complex_sign(restore: Restorer) -> None:
     def sign(today: Today, x: Array) -> Array:
-        if not jnp.iscomplexobj(x):
-            return today(x)
         return today(jnp.where(x.real == 0, x.imag, x.real)).astype(jnp.result_type(x))
 
-    restore.replace(sign)
+    def logsumexp(
+        today: Callable[..., tuple[Array, Array]],
+        a: ArrayLike,
+        axis: int | None = None,
+        b: ArrayLike | None = None,
+        keepdims: bool = False,
+        return_sign: bool = True,
+    ) -> tuple[Array, Array]:
+        size, phase = today(a, axis, b, keepdims, True)
+        if not jnp.iscomplexobj(phase):
+            return size, phase
+        # The sign was that of the sum divided by its greatest term.
+        turn = 1j * jnp.max(a, axis, keepdims=keepdims).imag
+        relative = phase * jnp.exp(-turn)
+        old_sign = sign(jnp.sign, relative)
+        return size + jnp.log(relative * old_sign) + turn, old_sign
+
+    def wants_sign(*args: object, return_sign: object = False, **kwargs: object) -> object:
+        return (return_sign or any(args[4:5])) and "where" not in kwargs
+
+    restore.replace(sign, "jax.numpy.sign", when=lambda x=None: kind(x) == "c")
+    restore.replace(logsumexp, "jax.scipy.special.logsumexp", "jax.nn.logsumexp", when=wants_sign)
 
 
 def flat_inverse(restore: Restorer) -> None:
@@ -113,19 +137,27 @@ def flat_inverse(restore: Restorer) -> None:
 
 
 def rounding_gives_floats(restore: Restorer) -> None:
-    def rounded(today: Today, x: ArrayLike) -> Array:
-        result = today(x)
-        return (
-            result
-            if jnp.issubdtype(result.dtype, jnp.inexact)
-            else result.astype("float64" if result.dtype.itemsize == 8 else "float32")
-        )
+    def is_integer(x: object = 0.0) -> bool:
+        return kind(x) in ("b", "i", "u")
 
-    restore.replace(rounded)
+    def rounded(today: Today, x: ArrayLike) -> Array:
+        floats = as_float(x)
+        was_strong = _callers.predates(
+            _callers.caller(), changes.BEHAVIOURS["dtypes.strong_from_integers"].changed
+        )
+        return floats.astype(floats.dtype) if was_strong else floats
+
+    restore.replace(rounded, when=is_integer)
 
 
 def isscalar(restore: Restorer) -> None:
-    restore.replace(lambda today, element: np.isscalar(element))
+    def isscalar(today: Today, element: object) -> bool:
+        convert = getattr(element, "__jax_array__", None)
+        array = element if convert is None else convert()
+        # A weak array without axes is what a Python number becomes under jit.
+        return np.isscalar(array) or (is_weak(array) and getattr(array, "shape", None) == ())
+
+    restore.replace(isscalar)
 
 
 def toeplitz_ravels(restore: Restorer) -> None:
@@ -143,6 +175,41 @@ def solve_prefers_vectors(restore: Restorer) -> None:
 
 
 def empty_is_zero(restore: Restorer) -> None:
+    restore.replace(lambda today, *args, **kwargs: jnp.zeros(*args, **kwargs), "jax.numpy.empty")
     restore.replace(
-        lambda today, *args, **kwargs: jnp.zeros_like(today(*args, **kwargs)),
+        lambda today, prototype, *args, **kwargs: jnp.zeros_like(prototype, *args, **kwargs),
+        "jax.numpy.empty_like",
     )
+
+
+def arange_on_the_host(restore: Restorer) -> None:
+    def is_fractional(
+        start: object = 0, stop: object = None, step: object = None, *_: object, **__: object
+    ) -> bool:
+        return step is not None and "f" in (kind(start), kind(step))
+
+    def arange(
+        today: Today,
+        start: float,
+        stop: float | None = None,
+        step: float = 1,
+        dtype: DType | None = None,
+        **place: object,
+    ) -> Array:
+        bounds = [bound for bound in (start, stop) if bound is not None]
+        if any(isinstance(each, Tracer) for each in (*bounds, step)) or place.get("out_sharding") is not None:
+            return today(start, stop, step, dtype, **place)
+        dtype = jax.dtypes.canonicalize_dtype(jnp.result_type(*bounds, step) if dtype is None else dtype)
+        convert: Today = jnp.asarray
+        return convert(np.arange(*[0, *bounds][-2:], step, dtype=dtype), **place)
+
+    restore.replace(arange, when=is_fractional)
+
+
+def covariance_of_one_row(restore: Restorer) -> None:
+    def is_one_row(*args: object, **kwargs: object) -> bool:
+        rowvar = args[2] if args[2:] else kwargs.get("rowvar", True)
+        return not rowvar and bool(args) and getattr(args[0], "shape", ())[:-1] == (1,)
+
+    # A single row was one variable, whatever `rowvar` said.
+    restore.replace(lambda today, m, *args, **kwargs: today(m[0], *args, **kwargs), when=is_one_row)

@@ -77,7 +77,20 @@ def narrow_floats(restore: Restorer) -> None:
         low, high = jnp.asarray(minval, dtype), jnp.asarray(maxval, dtype)
         return jnp.maximum(low, fraction * (high - low) + low)
 
+    def gumbel(
+        today: Sampler,
+        key: Array,
+        shape: Shape = (),
+        dtype: DType | None = None,
+        *args: object,
+        **options: object,
+    ) -> Array:
+        if dtype is None or np.dtype(dtype) != jnp.bfloat16:
+            return today(key, shape, dtype or float, *args, **options)
+        return -jnp.log(-jnp.log(uniform(today, key, shape, dtype, jnp.finfo(dtype).tiny)))  # type: ignore[no-untyped-call]
+
     _replace(restore, "uniform", uniform)
+    _replace(restore, "gumbel", gumbel)
 
 
 def small_gamma(restore: Restorer) -> None:

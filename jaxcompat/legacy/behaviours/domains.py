@@ -1,0 +1,115 @@
+"""Arguments outside a function's domain, for which it used to give a number and now gives NaN or -inf."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxcompat._jax.types import Array, ArrayLike
+from jaxcompat.legacy._restorer import Restorer
+
+Today = Callable[..., Array]
+
+
+@jax.jit
+def _one_for_nan_times_zero(x: ArrayLike, y: ArrayLike) -> Array:
+    return jnp.where(jnp.equal(x, 0) & jnp.isnan(y), 1, y)
+
+
+def zero_times_nan(restore: Restorer) -> None:
+    restore.replace(lambda today, x, y: today(x, _one_for_nan_times_zero(x, y)))
+
+
+def quantiles_saturate(restore: Restorer) -> None:
+    def ndtri(today: Today, p: Array) -> Array:
+        is_outside = jnp.less_equal(p, 0) | jnp.greater_equal(p, 1)
+        inside = today(jnp.where(is_outside, 0.5, p))
+        return jnp.where(is_outside, jnp.where(jnp.greater(p, 0), jnp.inf, -jnp.inf), inside)
+
+    # norm.ppf and norm.isf call it through the private module.
+    restore.replace(ndtri, "jax.scipy.special.ndtri", "jax._src.scipy.special.ndtri")
+
+
+def gamma_at_poles(restore: Restorer) -> None:
+    def at_poles(value: float, today: Today, x: ArrayLike) -> Array:
+        if jnp.iscomplexobj(x):
+            return today(x)
+        return jnp.where(jnp.less_equal(x, 0) & jnp.equal(x, jnp.floor(x)), value, today(x))
+
+    restore.replace(functools.partial(at_poles, jnp.inf), "jax.scipy.special.gamma")
+    restore.replace(functools.partial(at_poles, 1.0), "jax.scipy.special.gammasgn")
+
+
+def _special(name: str, *args: ArrayLike) -> Array:
+    """Looked up at each call, so that an old caller gets the old function."""
+    function: Today = getattr(importlib.import_module("jax.scipy.special"), name)
+    return function(*args)
+
+
+def _bernoulli(k: Array, p: ArrayLike, loc: ArrayLike = 0) -> Array:
+    x = jnp.subtract(k, loc)
+    inside = _special("xlogy", x, p) + _special("xlog1py", 1 - x, jnp.negative(p))
+    return jnp.where((x < 0) | (x > 1), -jnp.inf, inside)
+
+
+def _geom(k: Array, p: ArrayLike, loc: ArrayLike = 0) -> Array:
+    x = jnp.subtract(k, loc)
+    return jnp.where(x <= 0, -jnp.inf, _special("xlog1py", x - 1, jnp.negative(p)) + jnp.log(p))
+
+
+def _log_choices(first: Array, second: Array) -> Array:
+    """The logarithm of the number of ways to interleave so many things of two kinds."""
+    return lax.lgamma(first + second + 1.0) - lax.lgamma(first + 1.0) - lax.lgamma(second + 1.0)
+
+
+def _binom(k: Array, n: ArrayLike, p: ArrayLike, loc: ArrayLike = 0) -> Array:
+    x = jnp.subtract(k, loc)
+    rest = jnp.subtract(n, x)
+    inside = _log_choices(x, rest) + _special("xlogy", x, p) + _special("xlog1py", rest, jnp.negative(p))
+    return jnp.where((x >= 0) & (rest > -1), inside, -jnp.inf)
+
+
+def _nbinom(k: Array, n: ArrayLike, p: ArrayLike, loc: ArrayLike = 0) -> Array:
+    x = jnp.subtract(k, loc)
+    chances = _special("xlogy", n, p) + _special("xlogy", x, jnp.subtract(1, p))
+    return jnp.where(x < 0, -jnp.inf, _log_choices(x, jnp.subtract(n, 1)) + chances)
+
+
+def _poisson(k: Array, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
+    x = jnp.subtract(k, loc)
+    return jnp.where(x < 0, -jnp.inf, _special("xlogy", x, mu) - lax.lgamma(x + 1) - mu)
+
+
+def _may_be_fractional(k: ArrayLike = 0, *args: object, **kwargs: object) -> bool:
+    return bool(jnp.issubdtype(jnp.result_type(k), jnp.floating))
+
+
+def _replace_masses(restore: Restorer, name: str, logpmf: Today) -> None:
+    module = f"jax.scipy.stats.{name}"
+    restore.replace(
+        lambda today, *args, **kwargs: logpmf(*args, **kwargs), f"{module}.logpmf", when=_may_be_fractional
+    )
+    restore.replace(
+        lambda today, *args, **kwargs: jnp.exp(logpmf(*args, **kwargs)),
+        f"{module}.pmf",
+        when=_may_be_fractional,
+    )
+
+
+def fractional_counts(restore: Restorer) -> None:
+    def betabinom(today: Today, k: Array, *args: object, **kwargs: object) -> Array:
+        return today(jnp.floor(k), *args, **kwargs)
+
+    for name, logpmf in {"bernoulli": _bernoulli, "geom": _geom, "binom": _binom, "nbinom": _nbinom}.items():
+        _replace_masses(restore, name, logpmf)
+    masses = ("jax.scipy.stats.betabinom.logpmf", "jax.scipy.stats.betabinom.pmf")
+    restore.replace(betabinom, *masses, when=_may_be_fractional)
+
+
+def fractional_poisson(restore: Restorer) -> None:
+    _replace_masses(restore, "poisson", _poisson)

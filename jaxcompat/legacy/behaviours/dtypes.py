@@ -1,0 +1,141 @@
+"""Results that used to have another dtype or weak type. A weak float takes the width of what it meets."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxcompat._history.changes.dtypes import STRONG_UNTIL
+from jaxcompat._jax import Tracer, era
+from jaxcompat._jax.types import Array, ArrayLike, DType
+from jaxcompat.legacy import _callers
+from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy.behaviours.conversions import kind
+
+Today = Callable[..., Array]
+
+
+def is_weak(first: object = None, *others: object, **options: object) -> bool:
+    """Whether a call's first argument is weakly typed. If it is not, neither is the result."""
+    return getattr(first, "weak_type", False) or type(first) in (int, float)
+
+
+def _is_integer(value: ArrayLike) -> bool:
+    return not jnp.issubdtype(jnp.result_type(value), jnp.inexact)
+
+
+def as_float(value: ArrayLike) -> Array:
+    """As JAX promotes integers for a function of floats. A weak type stays weak."""
+    if is_weak(value):
+        return jnp.multiply(value, 1.0)
+    array = jnp.asarray(value)
+    return (
+        array.astype("float64" if array.dtype.itemsize == 8 else "float32") if _is_integer(array) else array
+    )
+
+
+def strong(restore: Restorer, results: object) -> object:
+    def convert(result: Array) -> Array:
+        if not (getattr(result, "weak_type", False) and jnp.issubdtype(result.dtype, jnp.inexact)):
+            return result
+        restore.report()
+        return jax.lax.convert_element_type(result, result.dtype)
+
+    return jax.tree_util.tree_map(convert, results)
+
+
+def strong_from_integers(restore: Restorer) -> None:
+    def call(today: Today, *args: ArrayLike, **kwargs: object) -> object:
+        result = today(*args, **kwargs)
+        is_from_integers = result is not NotImplemented and all(
+            is_weak(each) and _is_integer(each) for each in args
+        )
+        return strong(restore, result) if is_from_integers else result
+
+    restore.replace(call, when=is_weak, reports=False)
+    for owner in (era.ARRAY_TYPES[0], Tracer):
+        for operator in ("__truediv__", "__rtruediv__"):
+            restore.replace_method(owner, operator, call, when=is_weak, reports=False)
+
+
+def strong_results(restore: Restorer) -> None:
+    def call(function: str, today: Today, /, *args: object, **kwargs: object) -> object:
+        result = today(*args, **kwargs)
+        return (
+            strong(restore, result)
+            if _callers.predates(_callers.caller(), STRONG_UNTIL[function])
+            else result
+        )
+
+    for function in restore.change.functions:
+        restore.replace(functools.partial(call, function), function, when=is_weak, reports=False)
+
+
+def polyval_gives_floats(restore: Restorer) -> None:
+    def are_integers(p: ArrayLike = 0.0, x: ArrayLike = 0.0, **options: object) -> bool:
+        return not isinstance(p, (list, tuple)) and _is_integer(p) and _is_integer(x)
+
+    def polyval(today: Today, p: ArrayLike, x: ArrayLike, **options: object) -> Array:
+        dtype = as_float(jnp.zeros((), jnp.result_type(p, x))).dtype
+        return today(jnp.asarray(p, dtype), jnp.asarray(x, dtype), **options)
+
+    restore.replace(polyval, when=are_integers)
+
+
+def _first_as_float(restore: Restorer) -> None:
+    def has_integers(first: object = 0.0, *others: object, **options: object) -> bool:
+        return kind(first) in ("b", "i", "u")
+
+    restore.replace(
+        lambda today, first, *args, **kwargs: today(as_float(first), *args, **kwargs), when=has_integers
+    )
+
+
+unwrap_gives_floats = matrix_power_gives_floats = _first_as_float
+
+
+def histogram_of_integers(restore: Restorer) -> None:
+    def histogram(
+        today: Callable[..., tuple[Array, Array]],
+        a: ArrayLike,
+        bins: object = 10,
+        range: object = None,
+        weights: ArrayLike | None = None,
+        density: bool | None = None,
+    ) -> tuple[Array, Array]:
+        counts, edges = today(a, bins, range, weights, density)
+        counted = a if weights is None else weights
+        if density or not _is_integer(counted):
+            return counts, edges
+        restore.report()
+        return counts.astype(jnp.result_type(counted)), edges
+
+    restore.replace(histogram, reports=False)
+
+
+def spacing_in_full_width(restore: Restorer) -> None:
+    def widened(bound: ArrayLike) -> ArrayLike:
+        is_narrow = hasattr(bound, "dtype") and jnp.result_type(bound).itemsize < default().itemsize
+        return jnp.asarray(bound, jnp.result_type(bound, default())) if is_narrow else bound
+
+    def default() -> DType:
+        return np.dtype(jax.dtypes.canonicalize_dtype(float))
+
+    def space(today: Today, start: ArrayLike, stop: ArrayLike, *args: object, **kwargs: object) -> Array:
+        bounds = widened(start), widened(stop)
+        if bounds[0] is not start or bounds[1] is not stop:
+            restore.report()
+        return today(*bounds, *args, **kwargs)
+
+    restore.replace(space, reports=False)
+
+
+def signed_trace(restore: Restorer) -> None:
+    restore.replace(
+        lambda today, a, *args, **kwargs: today(a.astype(int), *args, **kwargs),
+        when=lambda a=None, *args, **kwargs: getattr(a, "dtype", None) in (np.uint8, np.uint16),
+    )
