@@ -36,7 +36,7 @@ _STANDARD_LIBRARY = {
 _dates: Dates | None = None
 # By module name. None for a module that only passes calls on, such as JAX's and the standard library's.
 _packages: dict[object, Package | None] = {}
-_memos: list[dict[object, bool]] = []
+_memos: list[dict[object, object]] = []
 # Called with each package when it is first seen.
 listeners: list[Callable[[Package], None]] = []
 
@@ -55,7 +55,7 @@ def has_dates() -> bool:
     return _dates is not None
 
 
-def new_memo() -> dict[object, bool]:
+def new_memo() -> dict[object, object]:
     """A dict for answers that follow from the dates. It is emptied when they change."""
     _memos.append({})
     return _memos[-1]

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from typing import cast
 
+from jaxcompat._base import events
 from jaxcompat._dating.dates import Package
 from jaxcompat._history import additions, catalogue, changes
 from jaxcompat._history.catalogue import Entry
@@ -53,17 +55,34 @@ def _patch(function: str, entries: dict[str, Entry], patches: Patches) -> None:
 
 def _taking(entries: dict[str, Entry], inner: Function) -> Function:
     has_none = entries.keys().isdisjoint
+    # Today's keywords for each calling module and its keywords, where those were only renamed.
+    renamed = cast("dict[object, list[str]]", _callers.new_memo())
 
     def call(*args: object, **kwargs: object) -> object:
         if not kwargs:
             return inner(*args)
-        if not has_none(kwargs) and _may_use(entries, _callers.caller()):
-            respelt = _respelt(entries, inner, args, kwargs)
-            if respelt is not None:
-                return respelt()
-        return inner(*args, **kwargs)
+        if has_none(kwargs):
+            return inner(*args, **kwargs)
+        frame = sys._getframe(1)
+        key = (frame.f_globals.get("__name__"), *kwargs)
+        if key in renamed and not events.listeners:
+            return inner(*args, **dict(zip(renamed[key], kwargs.values())))
+        package = _callers.caller(frame)
+        respelt = _respelt(entries, inner, args, kwargs) if _may_use(entries, package) else None
+        if respelt is None:
+            return inner(*args, **kwargs)
+        names = [_new_name(entries[name]) if name in entries else name for name in kwargs]
+        if all(names) and package is _callers.of_globals(frame.f_globals):
+            renamed[key] = names
+        return respelt()
 
     return call
+
+
+def _new_name(entry: Entry) -> str:
+    """Empty for a keyword that needs more than a new name."""
+    is_renamed = str(entry.moved_to or "").isidentifier() and _resolver.implementation(entry) is None
+    return sys.intern(str(entry.moved_to)) if is_renamed else ""
 
 
 def _respelt(

@@ -17,7 +17,6 @@ from jaxcompat._dating.dates import UNDATED, Package
 from jaxcompat._dating.evidence import Evidence
 from jaxcompat._history import changes
 from jaxcompat._history.records import Behaviour
-from jaxcompat._history.versions import Version
 from jaxcompat._patching import import_hook
 from jaxcompat._patching.ledger import LOCK, Depth, Patches
 from jaxcompat.legacy import (
@@ -38,10 +37,10 @@ from jaxcompat.legacy.behaviours import pickles
 
 def start(patches: Patches, request: Request) -> None:
     # These cost nothing until JAX has failed to find a name, so they are always in place.
-    _resolver.apply(patches)
+    rare_names = _resolver.apply(patches)
     _attributes.restore_config(patches)
     pickles.apply(patches)
-    layer = _Layer(request)
+    layer = _Layer(request, [rare_names, *_features()])
     patches.on_stop(layer.stop)
     layer.settle()
     request.on_change = layer.settle
@@ -67,13 +66,12 @@ def _features() -> Iterator[Feature]:
 
 
 class _Layer:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, features: list[Feature]) -> None:
         self._request = request
-        self._features = list(_features())
+        self._features = features
         # By a feature's place in that list.
         self._on: dict[int, ExitStack] = {}
-        # Packages of one date need the same features.
-        self._served: set[tuple[Version | None, Version, bool]] = set()
+        self._served: set[str] = set()
         self._imported: set[str] = set()
         _callers.listeners.append(self._serve)
 
@@ -110,10 +108,9 @@ class _Layer:
         return _callers.of_module(module, file) or _callers.STOCK
 
     def _serve(self, package: Package) -> None:
-        date = (package.release, package.oldest, package.is_own)
-        if package.uses_jax and package is not _callers.STOCK and date not in self._served:
+        if package.uses_jax and package is not _callers.STOCK and package.name not in self._served:
             with LOCK:
-                self._served.add(date)
+                self._served.add(package.name)
                 for place, feature in enumerate(self._features):
                     if place not in self._on and feature.is_needed_by(package):
                         # Marked first, because applying it may import a package, which comes back here.

@@ -16,13 +16,26 @@ from jaxcompat._jax import moved
 from jaxcompat._patching.ledger import Patches
 from jaxcompat.legacy import _callers, _gone, _modules, _signatures, _warning, restored
 from jaxcompat.legacy._callers import RUNNING
+from jaxcompat.legacy._restorer import Feature
+from jaxcompat.legacy._shortcuts import Shortcuts
+
+# `jnp.asarray` imports from this module at each call, and a module `__getattr__` doubles the time of that.
+_OFTEN_IMPORTED = "jax._src.state.types"
 
 
-def apply(patches: Patches) -> None:
-    values = functools.cache(value_of)
+def apply(patches: Patches) -> Feature:
+    """Returns the part that is in place only while some package needs it."""
+    values, shortcuts = functools.cache(value_of), Shortcuts(patches)
+
+    def extend(patches: Patches, module: ModuleType) -> None:
+        _modules.add_supply(patches, module, functools.partial(_supply, module, values, shortcuts))
 
     def watch(module: ModuleType) -> None:
-        _modules.add_supply(patches, module, functools.partial(_supply, module, values))
+        if module.__name__ != _OFTEN_IMPORTED or moved.is_stand_in(module):
+            extend(patches, module)
+
+    def extend_often_imported(patches: Patches) -> None:
+        patches.after_import(_OFTEN_IMPORTED, lambda: extend(patches, sys.modules[_OFTEN_IMPORTED]))
 
     # pytest takes this for a test, and would load it past our finder.
     if "_pytest" in sys.modules:
@@ -33,6 +46,11 @@ def apply(patches: Patches) -> None:
         if not _modules.exists(name):
             supply = functools.partial(_attribute_of, moved.find_present(name))
             _modules.add_supply(patches, _modules.put_in_place(patches, name), supply)
+    return Feature(_uses_often_imported, extend_often_imported)
+
+
+def _uses_often_imported(package: Package) -> bool:
+    return not _callers.is_current(package) and bool(package.needs(_OFTEN_IMPORTED.removeprefix("jax.")))
 
 
 def _attribute_of(owner: object, name: str) -> object:
@@ -97,7 +115,7 @@ def is_seen(entry: Entry, asker: FrameType) -> bool:
     return _callers.sees_name(_user(asker), entry.name, _warning.removal(entry))
 
 
-def _supply(module: ModuleType, values: Callable[[Entry], object], name: str) -> object:
+def _supply(module: ModuleType, values: Callable[[Entry], object], shortcuts: Shortcuts, name: str) -> object:
     if name.startswith("__"):
         return _star_names(module) if name == "__all__" and moved.is_stand_in(module) else None
     asker, will_ask_again = _modules.asker()
@@ -115,6 +133,8 @@ def _supply(module: ModuleType, values: Callable[[Entry], object], name: str) ->
             return None
         if not will_ask_again and not moved.is_stand_in(value):
             _warning.used(entry, value is not None and (not entry.is_module or additions.is_restored(entry)))
+        if value is not None and not will_ask_again and module.__name__ != _OFTEN_IMPORTED:
+            shortcuts.add(module, name, asker, value)
         return _gone.stand_in(entry) if value is None else value
     finally:
         _modules.hide_restored()

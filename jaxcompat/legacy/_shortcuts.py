@@ -1,0 +1,40 @@
+"""Remember which removed name each module was given, so that a loop pays for the look-up only once."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from types import FrameType, ModuleType
+
+from jaxcompat._base import events
+from jaxcompat._patching.ledger import Depth, Patches
+from jaxcompat.legacy import _callers
+
+Supply = Callable[[str], object]
+
+
+class Shortcuts:
+    def __init__(self, patches: Patches) -> None:
+        # It wraps every other patch of a module's `__getattr__`, so that it is called by the asker itself.
+        self._patches = Patches(Depth.LEGACY, lambda patches: None, rank=sys.maxsize)
+        patches.on_stop(self._patches.start().close)
+        # For each module of JAX, the values by the asking module and the name.
+        self._values: dict[str, dict[object, object]] = {}
+
+    def add(self, module: ModuleType, name: str, asker: FrameType, value: object) -> None:
+        package = _callers.of_globals(asker.f_globals)
+        if package is None or not package.uses_jax:
+            return  # It asks for someone else, who may differ next time.
+        if module.__name__ not in self._values:
+            values = self._values[module.__name__] = _callers.new_memo()
+            self._patches.wrap(module, "__getattr__", lambda inner: _remembering(values, inner))
+        self._values[module.__name__][asker.f_globals.get("__name__"), name] = value
+
+
+def _remembering(values: dict[object, object], inner: Supply) -> Supply:
+    def __getattr__(name: str) -> object:
+        value = values.get((sys._getframe(1).f_globals.get("__name__"), name))
+        # A trace records each line that uses the name.
+        return inner(name) if value is None or events.listeners else value
+
+    return __getattr__
