@@ -56,7 +56,7 @@ CHANGES: list[Record] = [
         "jax.debug.callback",
         adapter="host_callback",
         parameters="tap_func, arg",
-        # Under vmap the old function was called once for the whole batch, and today's is called for each element.
+        # Under vmap the old function was called once for the whole batch. Today's is called for each row.
         rewrite=(
             Rewrite(
                 "_id_tap({rest})",
@@ -121,4 +121,10 @@ CHANGES: list[Record] = [
     ),
     Removal(("jax.lax.infeed", "jax.lax.outfeed"), "jax.experimental.io_callback"),
     SplitModule(("jax.experimental.host_callback",), "jax.debug.callback or jax.experimental.io_callback"),
+    Removal(
+        ("jax.experimental.host_callback.CallbackException", "jax.experimental.host_callback.CallbackFlavor"),
+        "the code without it",
+        adapter="host_callback",
+    ),
+    Removal(("jax.experimental.host_callback.outside_call_p",), "jax.experimental.io_callback"),
 ]

@@ -1,27 +1,102 @@
 """pmap, shard_map and xmap."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal
+from jaxcompat._history.records import Behaviour, Record, Removal, Rewrite, SplitModule
+
+_SHARD_MAP = "jax.experimental.shard_map"
+_MAPS = ("jax.experimental.maps", "jax._src.maps")
+_WITH_MESH = """
+    from jax.experimental.shard_map import shard_map
+    from jax.sharding import Mesh, PartitionSpec as P
+    mesh = Mesh(np.array(jax.devices()[:2])[:, None], ("d", "e"))
+"""
+_ROWS = "jax.pmap(jnp.negative)(jnp.stack([x, 2 * x]))"
+
+
+def _in(modules: tuple[str, ...], *names: str) -> tuple[str, ...]:
+    return tuple(f"{module}.{name}" for module in modules for name in names)
+
 
 CHANGES: list[Record] = [
-    Removal(("jax.experimental.maps",), "jax.shard_map or jax.vmap"),
+    SplitModule(("jax.experimental.maps",), "jax.shard_map or jax.vmap"),
+    Removal(_in(_MAPS, "xmap"), "jax.shard_map, or jax.vmap with axis_name=", adapter="maps"),
+    Removal(_in(_MAPS, "SerialLoop", "serial_loop"), "jax.lax.map with batch_size=", adapter="maps"),
+    Removal(
+        ("jax.experimental.maps.mesh",),
+        "jax.sharding.Mesh",
+        adapter="maps",
+        rewrite=Rewrite("jax.sharding.Mesh({rest})", is_exact=False),
+    ),
+    Removal(("jax.experimental.maps.ResourceEnv",), "jax.set_mesh", adapter="maps"),
+    Removal(
+        ("jax.soft_pmap", "jax.experimental.maps.soft_pmap"), "jax.shard_map of jax.vmap", adapter="maps"
+    ),
+    Removal(("jax.lax.pdot", "jax.lax.xeinsum"), "jax.lax.psum of the product", adapter="maps"),
     Removal(("jax.experimental.global_device_array",), "jax.Array"),
-    Removal(("jax.experimental.host_callback.outside_call_p",), "jax.experimental.io_callback"),
     Removal(("jax.interpreters.sharded_jit",), "jax.jit with shardings"),
-    Removal(("jax.interpreters.pxla.xla_pmap_p", "jax.soft_pmap"), "jax.shard_map"),
-    Removal(("jax.interpreters.pxla.make_sharded_device_array",), "jax.make_array_from_single_device_arrays"),
-    Behaviour(
-        "trees.none_as_prefix",
-        "0.4.34",
-        kind="refused",
-        old="None is a prefix of any tree",
-        advice="is_leaf=lambda x: x is None",
-        functions=(
-            "jax.tree_util.tree_map",
-            "jax.tree.map",
-            "jax.tree_util.tree_map_with_path",
-            "jax.tree.map_with_path",
+    Removal(("jax.interpreters.pxla.xla_pmap_p",), "jax.shard_map"),
+    Removal(
+        ("jax.interpreters.pxla.make_sharded_device_array",),
+        "jax.make_array_from_single_device_arrays",
+        adapter="array",
+    ),
+    Removal(
+        _in(
+            ("jax._src.config",),
+            "eager_pmap",
+            "jax_array",
+            "pmap_shmap_merge",
+            "parallel_functions_output_gda",
         ),
-        probe="jax.tree_util.tree_map(max, [None, 1], [2, 3])",
+        "the block without it",
+        adapter="options",
+    ),
+    Removal(_in((_SHARD_MAP,), "pbroadcast"), "jax.lax.pcast with to='varying'", adapter="shard_map"),
+    Removal(
+        _in(
+            (_SHARD_MAP,),
+            *("register_standard", "register_standard_check", "register_standard_rewrite"),
+            *("register_norewrite", "register_standard_collective", "register_reduction_collective"),
+        ),
+        "check_vma=False",
+        adapter="shard_map.register_standard",
+    ),
+    Removal(
+        _in((_SHARD_MAP,), "register_rule", "register_check", "register_rewrite"),
+        "check_vma=False",
+        adapter="shard_map.register_rule",
+    ),
+    Behaviour(
+        "shard_map.no_varying_types",
+        "0.6.0",
+        kind="silent",
+        old="In shard_map a gradient is each device's own, and a loop may start from a constant",
+        advice="check_rep=False",
+        functions=(f"{_SHARD_MAP}.shard_map",),
+        parameters="f, mesh, in_specs, out_specs, check_rep",
+        rewrite=Rewrite(
+            "{function}({f}, {mesh}, {in_specs}, {out_specs}, check_rep=False)",
+            is_exact=False,
+            when=lambda given: given.keys() <= {"f", "mesh", "in_specs", "out_specs", "check_rep"},
+            ignores=("check_rep",),
+        ),
+        probe=_WITH_MESH
+        + """
+    step = lambda w, v: jax.lax.pmean(jax.grad(lambda w: (w * v).sum())(w), "d")
+    jax.jit(shard_map(step, mesh, (P(), P("d")), P()))(x[0], x[:2])
+    """,
+    ),
+    Behaviour(
+        "shard_map.auto_axes",
+        "0.8.0",
+        kind="refused",
+        old="shard_map leaves the axes in auto= to the compiler, or to a shard_map within",
+        advice="axis_names= of jax.shard_map",
+        functions=(f"{_SHARD_MAP}.shard_map",),
+        probe=_WITH_MESH
+        + """
+    total = shard_map(lambda v: jax.lax.psum(v, "d"), mesh, P("d"), P(), False, frozenset("e"))
+    jax.jit(total)(x[:2])
+    """,
     ),
     Behaviour(
         "pmap.committed_inputs",
@@ -31,5 +106,48 @@ CHANGES: list[Record] = [
         advice="jax.device_put with a NamedSharding first",
         functions=("jax.pmap",),
         probe="jax.pmap(jnp.negative)(jax.device_put(x[:2], jax.devices()[1]))",
+    ),
+    Behaviour(
+        "pmap.nested",
+        "0.8.0",
+        kind="refused",
+        old="pmap can be nested, and any object can name its axis",
+        advice="jax.shard_map over a mesh with all the axes, or jax.vmap within",
+        functions=("jax.pmap",),
+        probe="jax.pmap(jax.pmap(lambda v: jax.lax.psum(v, ('i', 'j')), 'i'), 'j')(x[None, :2])",
+    ),
+    Behaviour(
+        "pmap.results_move",
+        "0.8.0",
+        kind="refused",
+        old="A result of pmap moves to the devices of the arrays that it meets",
+        advice="jax.device_put first",
+        probe=f"{_ROWS} + jax.device_put(x, jax.devices()[1])",
+    ),
+    Behaviour(
+        "pmap.rows",
+        "0.8.0",
+        kind="silent",
+        old="A row of pmap's result is on its own device, from which it is free to move",
+        advice="x.addressable_data(i)[0]",
+        probe=f"[device.id for device in {_ROWS}[1].devices()]",
+    ),
+    Behaviour(
+        "pmap.shards_lack_the_axis",
+        "0.4.34",
+        kind="silent",
+        old="The shards of pmap's result lack the mapped axis",
+        advice="[0] of each shard's data",
+        probe=f"{_ROWS}.addressable_data(0).shape == (3,)",
+    ),
+    Behaviour(
+        "named_axes.in_einsum",
+        "0.4.22",
+        kind="refused",
+        old="einsum takes named axes in braces",
+        advice="jax.lax.psum of the product",
+        functions=("jax.numpy.einsum",),
+        needs_date=True,
+        probe="jax.vmap(lambda v: jnp.einsum('{i},{i}->', v, v), axis_name='i')(x)",
     ),
 ]

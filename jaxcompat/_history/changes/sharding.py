@@ -1,6 +1,6 @@
 """Shardings, meshes and layouts."""
 
-from jaxcompat._history.records import Record, Removal, Rename, Rewrite
+from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite
 
 _USE_MESH = """
 @contextlib.contextmanager
@@ -52,10 +52,37 @@ CHANGES: list[Record] = [
         "a jax.sharding.NamedSharding",
         adapter="sharding",
     ),
-    Removal(
-        ("jax.experimental.maps.mesh",),
-        "jax.sharding.Mesh",
-        adapter="sharding",
-        rewrite=Rewrite("jax.sharding.Mesh({rest})", is_exact=False),
+    Removal(("jax.experimental.pjit.FROM_GDA",), "the call without in_shardings", adapter="sharding"),
+    Behaviour(
+        "sharding.spec_equals_tuple",
+        "0.10.0",
+        kind="silent",
+        old="A PartitionSpec equals the tuple of its entries",
+        advice="tuple(spec) in the comparison",
+        probe="spec = jax.sharding.PartitionSpec('a', None); [spec == ('a', None), spec == ('b',)]",
+    ),
+    Behaviour(
+        "sharding.spec_is_a_tuple",
+        "0.6.1",
+        kind="silent",
+        old="A PartitionSpec is an instance of tuple",
+        advice="isinstance(spec, (tuple, jax.sharding.PartitionSpec))",
+        probe="isinstance(jax.sharding.PartitionSpec('a'), tuple)",
+    ),
+    Behaviour(
+        "sharding.pjit_moves_inputs",
+        "0.4.1",
+        kind="refused",
+        old="pjit reshards its inputs, and its results move to the devices of the arrays that they meet",
+        advice="jax.device_put first",
+        functions=("jax.experimental.pjit.pjit",),
+        needs_date=True,
+        probe="""
+            from jax.experimental import PartitionSpec, maps, pjit
+            with maps.Mesh(np.array(jax.devices()[:2]), ("d",)):
+                negative = pjit.pjit(jnp.negative, PartitionSpec("d"), None)
+                result = negative(jax.device_put(x[:2], jax.devices()[1]))
+            result
+        """,
     ),
 ]

@@ -1,117 +1,177 @@
-"""pmap as it was before it became `jit(shard_map)`: it took inputs from any device."""
+"""pmap as it was before it became `jit(shard_map)`. Its inputs and results were bound to no mesh."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import operator
+import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
-from jaxcompat._jax import context, era, keys
+from jaxcompat._jax import context, era
 from jaxcompat._jax.probe import find
-from jaxcompat._jax.types import Array, Device, Sharding
-from jaxcompat.legacy import _wrapping
-from jaxcompat.legacy._restorer import Restorer
-from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
+from jaxcompat._jax.types import Array, Index, Shape, Sharding
+from jaxcompat.legacy import _callers, _wrapping
+from jaxcompat.legacy._restorer import Restorer, gets
+from jaxcompat.legacy._wrapping import Function
+from jaxcompat.legacy.behaviours import _pmapped
+from jaxcompat.legacy.behaviours._placement import (
+    is_from_pmap,
+    mapped_axis,
+    retry_with_inputs_moved,
+    row_axis,
+)
 
 results: weakref.WeakSet[Function] = weakref.WeakSet()
 
 
-def committed_inputs(restore: Restorer) -> None:
-    if find("jax._src.lib:pmap_lib") is None or getattr(jax.config, "jax_pmap_shmap_merge", False):
-        restore.replace(functools.partial(_lenient_pmap, restore), reports=False)
+def _is_shard_map() -> bool:
+    return find("jax._src.lib:pmap_lib") is None or getattr(jax.config, "jax_pmap_shmap_merge", False)
 
 
-def _lenient_pmap(
-    restore: Restorer, pmap: Callable[..., Function], fun: Function, *pmap_args: object, **options: object
-) -> Function:
-    mapped = pmap(fun, *pmap_args, **options)
-
-    def call(*args: object, **kwargs: object) -> object:
-        moved = _moved_inputs(args, kwargs, options)
-        if moved is not None:
-            restore.report()
-            args, kwargs = moved
-        return mapped(*args, **kwargs)
-
+def _as_pmapped(call: Function, inner: Function) -> Function:
     results.add(call)
-    return _wrapping.pass_for(call, mapped)
+    return _wrapping.pass_for(call, inner)
 
 
-def _moved_inputs(
-    args: Arguments, kwargs: Keywords, options: dict[str, Any]
-) -> tuple[Arguments, Keywords] | None:
-    """None if nothing has to move, or if the call is wrong in a way that pmap will report."""
-    static = options.get("static_broadcasted_argnums", ())
-    static = {static} if isinstance(static, int) else set(static)
-    in_axes = options.get("in_axes", 0)
-    if not isinstance(in_axes, (tuple, list)):
-        in_axes = (in_axes,) * len(args)
-    if len(in_axes) != len(args) or jax.process_count() > 1:
-        return None
-    dynamic = [position for position in range(len(args)) if position not in static]
-    inputs = ([args[position] for position in dynamic], kwargs)
-    leaves = jax.tree_util.tree_leaves(inputs)
-    try:
-        axes = _axis_of_each_leaf(([in_axes[position] for position in dynamic], 0), inputs)
-        (size,) = {leaf.shape[axis] for leaf, axis in zip(leaves, axes) if axis is not None}
-    except (ValueError, AttributeError, IndexError):
-        return None
-    devices = options.get("devices")
-    devices = tuple(jax.devices(options.get("backend")) if devices is None else devices)[:size]
-    if len(devices) != size:
-        return None
-
-    placed = [_place(leaf, devices, axis) for leaf, axis in zip(leaves, axes)]
-    if all(after is before for after, before in zip(placed, leaves)):
-        return None
-    values, kwargs = jax.tree_util.tree_unflatten(jax.tree_util.tree_structure(inputs), placed)
-    replaced = dict(zip(dynamic, values))
-    return tuple(replaced.get(position, value) for position, value in enumerate(args)), kwargs
-
-
-def _axis_of_each_leaf(prefix: object, tree: object) -> list[int | None]:
-    axes: list[int | None] = []
-    jax.tree_util.tree_map(
-        lambda axis, part: axes.extend([axis] * len(jax.tree_util.tree_leaves(part))),
-        prefix,
-        tree,
-        is_leaf=lambda node: node is None,
+def _options(args: Sequence[Any], given: dict[str, Any]) -> _pmapped.Options:
+    """Of a call that JAX has accepted. The keywords that it has lost have been dealt with there."""
+    return _pmapped.Options(
+        *args, **{name: given[name] for name in _pmapped.Options._fields if name in given}
     )
-    return axes
 
 
-def _wanted(devices: tuple[Device, ...], axis: int | None) -> Sharding:
-    from jaxcompat.legacy.restored.sharding import leading_axis_sharding
+def committed_inputs(restore: Restorer) -> None:
+    def pmap(today: Callable[..., Function], fun: Function, *args: Any, **given: Any) -> Function:
+        if given.get("devices") is not None:
+            given["devices"] = tuple(given["devices"])
+        stock = today(fun, *args, **given)
+        return _as_pmapped(_pmapped.pmap(fun, _options(args, given), stock, restore.report), stock)
 
-    return leading_axis_sharding(devices, axis)
-
-
-@functools.lru_cache(maxsize=1024)
-def _is_accepted(sharding: Sharding, wanted: Sharding, ndim: int, traced: bool) -> bool:
-    if traced:
-        return bool(sharding._device_assignment == wanted._device_assignment)
-    return bool(sharding.is_equivalent_to(wanted, ndim))
-
-
-def _place(leaf: Array, devices: tuple[Device, ...], axis: int | None) -> Array:
-    array = context.concrete_value(leaf)
-    if type(array) not in era.ARRAY_TYPES + keys.TYPES or not era.is_committed(array):
-        return leaf
-    wanted = _wanted(devices, None if axis is None else axis % leaf.ndim)
-    if _is_accepted(era.sharding_of(array), wanted, leaf.ndim, array is not leaf):
-        return leaf
-    if array is leaf and len(leaf.devices()) > 1:
-        # device_put would cut an array that is on several devices up on the host.
-        if not leaf.is_fully_replicated:
-            leaf = _gatherer(leaf.sharding._device_assignment)(leaf)
-        leaf = leaf.addressable_data(0)
-    placed: Array = jax.device_put(leaf, wanted)
-    return placed
+    if _is_shard_map():
+        restore.replace(pmap, reports=False)
+        if hasattr(pjit := find("jax._src:pjit"), "_infer_params"):
+            restore.patches.wrap(pjit, "_infer_params", _pmapped.placing_inputs)
 
 
-@functools.lru_cache(maxsize=32)
-def _gatherer(devices: tuple[Device, ...]) -> Callable[[Array], Array]:
-    return jax.jit(lambda array: array, out_shardings=_wanted(devices, None))
+def nested(restore: Restorer) -> None:
+    def pmap(today: Callable[..., Function], fun: Function, *args: Any, **given: Any) -> Function:
+        mapped, options = today(fun, *args, **given), _options(args, given)
+        # A mesh has all its axes from the start, and only strings name them.
+        fits_a_mesh = options.axis_name is None or isinstance(options.axis_name, str)
+
+        def call(*args: object, **kwargs: object) -> object:
+            if fits_a_mesh and not jax.sharding.get_abstract_mesh().manual_axes:
+                return mapped(*args, **kwargs)
+            restore.report()
+            return _pmapped.on_this_device(fun, options, args, kwargs)
+
+        return _as_pmapped(call, mapped)
+
+    if _is_shard_map():
+        restore.replace(pmap, reports=False)
+
+
+def results_move(restore: Restorer) -> None:
+    if _is_shard_map():
+        retry_with_inputs_moved(
+            restore, lambda array, place: is_from_pmap(array.sharding) or is_from_pmap(place)
+        )
+
+
+def _is_number(index: object) -> bool:
+    return type(index) is int or isinstance(index, np.integer)
+
+
+def _row(array: Array, axis: int, number: int) -> Array:
+    # As any index of an array does, one that is out of bounds gives the nearest row.
+    size = array.shape[axis]
+    place = min(max(number + size * (number < 0), 0), size - 1)
+    return era.uncommit(jax.lax.squeeze(era.shards(array)[place][2], [axis]))
+
+
+def rows(restore: Restorer) -> None:
+    def is_mapped(array: Array) -> bool:
+        return row_axis(array) == 0 and not context.is_tracing()
+
+    def names_a_row(array: Array, index: object) -> bool:
+        first, *rest = index if type(index) is tuple and index else (index,)
+        is_basic = all(_is_number(each) or each is ... or isinstance(each, slice) for each in rest)
+        return _is_number(first) and is_basic and is_mapped(array)
+
+    def index(today: Function, array: Array, index: Any) -> Array:
+        first, *rest = index if type(index) is tuple else (index,)
+        row = _row(array, 0, operator.index(first))
+        return row[tuple(rest)] if rest else row
+
+    def iterate(today: Function, array: Array) -> Iterator[Array]:
+        return (_row(array, 0, number) for number in range(len(array)))
+
+    restore.replace_method(era.ARRAY_TYPES[0], "__getitem__", index, when=names_a_row)
+    restore.replace_method(era.ARRAY_TYPES[0], "__iter__", iterate, when=is_mapped)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Shard:
+    device: object
+    index: Index
+    replica_id: int
+    data: Array
+
+
+def shards_lack_the_axis(restore: Restorer) -> None:
+    def squeezed(array: Array, buffer: Array) -> Array:
+        return jax.lax.squeeze(buffer, [row_axis(array) or 0])
+
+    def is_mapped(array: Array, *args: object, **kwargs: object) -> bool:
+        return row_axis(array) is not None
+
+    def data(today: Callable[..., Array], array: Array, index: int) -> Array:
+        return squeezed(array, today(array, index))
+
+    def shards(today: Callable[[Array], Sequence[Any]], array: Array) -> list[_Shard]:
+        axis = row_axis(array) or 0
+        return [
+            _Shard(
+                each.device,
+                (*each.index[:axis], number, *each.index[axis + 1 :]),
+                0,
+                squeezed(array, each.data),
+            )
+            for number, each in enumerate(today(array))
+        ]
+
+    def assemble(
+        today: Callable[..., Array],
+        shape: Shape,
+        sharding: Sharding,
+        arrays: Sequence[Array],
+        **options: object,
+    ) -> Array:
+        axis = mapped_axis(sharding) or 0
+        return today(shape, sharding, [jax.lax.expand_dims(each, [axis]) for each in arrays], **options)
+
+    def lacks_the_axis(shape: Shape, sharding: Sharding, arrays: Sequence[Array], **options: object) -> bool:
+        return mapped_axis(sharding) is not None and all(np.ndim(each) < len(shape) for each in arrays)
+
+    owner = era.ARRAY_TYPES[0]
+    if _is_shard_map():
+        restore.replace_method(owner, "addressable_data", data, when=is_mapped)
+        restore.replace(assemble, "jax.make_array_from_single_device_arrays", when=lacks_the_axis)
+        for name in ("addressable_shards", "global_shards"):
+            restore.patches.wrap(owner, name, functools.partial(_property, restore, shards))
+
+
+def _property(restore: Restorer, adapter: Function, inner: Any) -> property:
+    def get(array: Array) -> object:
+        if row_axis(array) is None or not gets(restore.change, _callers.user_of(sys._getframe(1))):
+            return inner.__get__(array)
+        restore.report()
+        return adapter(inner.__get__, array)
+
+    return property(get)

@@ -1,26 +1,62 @@
-"""`None` used to be a prefix of any tree."""
+"""What trees used to allow. Above all, `None` was a prefix of any tree."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import itertools
+import sys
 from collections.abc import Callable
 from typing import Any, Optional
 
 import jax
 
-from jaxcompat.legacy import _wrapping
-from jaxcompat.legacy._restorer import Restorer
+from jaxcompat._jax.probe import find
+from jaxcompat.legacy import _callers, _wrapping
+from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
 IsLeaf = Optional[Callable[[object], bool]]
 # JAX gives type checkers no class for a tree's structure.
 _flatten: Callable[[object, IsLeaf], tuple[list[object], Any]] = jax.tree_util.tree_flatten
+_up_to = type(_flatten(0, None)[1]).flatten_up_to
+_from_parts = find(*(f"jax.tree_util:PyTreeDef.{make}from_node_data_and_children" for make in ("", "make_")))
 
 
 def none_as_prefix(restore: Restorer) -> None:
     for function in ("jax.tree_util.tree_map", "jax.tree.map"):
         _wrapping.replace(restore.patches, function, functools.partial(_mapping, restore))
     restore.retry(_repair, "jax.tree_util.tree_map_with_path", "jax.tree.map_with_path")
+    if restore.change.changed <= _callers.RUNNING:
+        _wrapping.replace_method(
+            restore.patches, jax.tree_util.PyTreeDef, "flatten_up_to", functools.partial(_flattening, restore)
+        )
+
+
+def _flattening(restore: Restorer, inner: Any) -> Function:
+    def flatten_up_to(structure: Any, tree: object) -> object:
+        try:
+            return inner(structure, tree)
+        except ValueError:
+            # JAX tells prefixes from other trees by this error.
+            if not gets(restore.change, _callers.user_of(sys._getframe(1))):
+                raise
+        are_leaves: list[bool] = []
+        parts = inner(_with_none_as_leaf(structure, are_leaves), tree)
+        restore.report()
+        return list(itertools.compress(parts, are_leaves))
+
+    return flatten_up_to
+
+
+def _with_none_as_leaf(structure: Any, are_leaves: list[bool]) -> object:
+    """Appends to `are_leaves`, for each leaf of the result, whether it was one before."""
+    node = structure.node_data()
+    if node is None or node[0] is type(None):
+        are_leaves.append(node is None)
+        return _flatten(0, None)[1]
+    children = [_with_none_as_leaf(child, are_leaves) for child in structure.children()]
+    return _from_parts(jax.tree_util.default_registry, node, children)
 
 
 def _mapping(restore: Restorer, inner: Function) -> Function:
@@ -28,7 +64,7 @@ def _mapping(restore: Restorer, inner: Function) -> Function:
     def tree_map(f: Function, tree: object, *rest: object, is_leaf: IsLeaf = None) -> object:
         leaves, structure = _flatten(tree, is_leaf)
         try:
-            others = [structure.flatten_up_to(other) for other in rest] if rest else ()
+            others = [_up_to(structure, other) for other in rest] if rest else ()
         except ValueError:
             pruned = _pruned(tree, rest, is_leaf)
             rest = pruned if pruned is not None and restore.overrules() else rest
@@ -45,7 +81,7 @@ def _pruned(tree: object, rest: Arguments, is_leaf: IsLeaf) -> Arguments | None:
         return None
     leaves, structure = _flatten(tree, lambda node: node is None or bool(is_leaf and is_leaf(node)))
     try:
-        others = [list(zip(leaves, structure.flatten_up_to(other))) for other in rest]
+        others = [list(zip(leaves, _up_to(structure, other))) for other in rest]
     except ValueError:
         return None
     if not any(leaf is None and part is not None for other in others for leaf, part in other):
@@ -61,3 +97,15 @@ def _repair(function: Function, args: Arguments, kwargs: Keywords) -> Callable[[
         return None
     pruned = _pruned(args[1], args[2:], is_leaf if callable(is_leaf) else None)
     return None if pruned is None else functools.partial(function, *args[:2], *pruned, **kwargs)
+
+
+def fields_left_out(restore: Restorer) -> None:
+    def repair(today: Function, args: Arguments, kwargs: Keywords) -> Callable[[], object] | None:
+        given: dict[str, Any] = {**dict(zip(("nodetype", "data_fields", "meta_fields"), args)), **kwargs}
+        if len(given) != 3 or "drop_fields" in given or not dataclasses.is_dataclass(given.get("nodetype")):
+            return None
+        fields = {field.name for field in dataclasses.fields(given["nodetype"]) if field.init}
+        left_out = fields.difference(given["data_fields"] or (), given["meta_fields"] or ())
+        return functools.partial(today, **given, drop_fields=sorted(left_out)) if left_out else None
+
+    restore.retry(repair)

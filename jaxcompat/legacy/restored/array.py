@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from jaxcompat._arrays.to_host import to_host
 from jaxcompat._jax import era, keys
-from jaxcompat._jax.types import Array, ArrayLike, Device, Index, Mesh, PartitionSpec
+from jaxcompat._jax.types import Array, ArrayLike, Device, Index, Mesh, PartitionSpec, Shape
 
 # As of old, a tracer is not a DeviceArray.
 DeviceArray = era.ARRAY_TYPES[0]
@@ -37,15 +38,32 @@ class _Sharded(type):
 class ShardedDeviceArray(metaclass=_Sharded):
     """An array that is cut up along a mesh axis is an instance."""
 
+    def __new__(cls, aval: Array, *parts: Any) -> Any:
+        """It took the buffers alone, and later a sharding spec before them."""
+        return make_sharded_device_array(aval, *(parts if len(parts) > 1 else (None, *parts)))
+
+
+def make_sharded_device_array(
+    aval: Array, sharding_spec: object, device_buffers: Sequence[Array], indices: object = None
+) -> Array:
+    from jaxcompat.legacy.restored.api import device_put_sharded
+
+    if sharding_spec is not None or tuple(aval.shape) != (len(device_buffers), *device_buffers[0].shape):
+        raise NotImplementedError(
+            "Only an array with one row on each device can be built this way. "
+            "Use jax.make_array_from_single_device_arrays."
+        )
+    return device_put_sharded(list(device_buffers), list(map(device, device_buffers)))
+
 
 class GlobalDeviceArray:
     """No array is one now, so code that tests for it rightly takes its branch for jax.Array."""
 
-    def __init__(self, *arguments: object) -> None:
-        raise NotImplementedError(
-            "GlobalDeviceArray is gone, and JAX 0.4.6 was the last to have it. "
-            "Use jax.make_array_from_single_device_arrays."
-        )
+    def __new__(
+        cls, global_shape: Shape, global_mesh: Mesh, mesh_axes: PartitionSpec, device_buffers: Sequence[Array]
+    ) -> Any:
+        sharding = jax.sharding.NamedSharding(global_mesh, jax.sharding.PartitionSpec(*mesh_axes))
+        return jax.make_array_from_single_device_arrays(tuple(global_shape), sharding, list(device_buffers))
 
     @staticmethod
     def from_callback(
@@ -54,8 +72,20 @@ class GlobalDeviceArray:
         mesh_axes: PartitionSpec,
         data_callback: Callable[[Index | None], ArrayLike],
     ) -> Array:
-        sharding = jax.sharding.NamedSharding(global_mesh, mesh_axes)
+        sharding = jax.sharding.NamedSharding(global_mesh, jax.sharding.PartitionSpec(*mesh_axes))
         return jax.make_array_from_callback(global_shape, sharding, data_callback)
+
+    @staticmethod
+    def from_batched_callback(
+        global_shape: Shape,
+        global_mesh: Mesh,
+        mesh_axes: PartitionSpec,
+        data_callback: Callable[[Sequence[Index]], Sequence[ArrayLike]],
+    ) -> Array:
+        sharding = jax.sharding.NamedSharding(global_mesh, jax.sharding.PartitionSpec(*mesh_axes))
+        indices, devices = sharding.devices_indices_map(global_shape), global_mesh.local_devices
+        pieces = jax.device_put(list(data_callback([indices[each] for each in devices])), devices)
+        return jax.make_array_from_single_device_arrays(global_shape, sharding, pieces)
 
 
 def to_dlpack(x: Array, take_ownership: bool = False, stream: int | None = None) -> object:

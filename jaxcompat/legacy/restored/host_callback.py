@@ -1,59 +1,36 @@
-"""`jax.experimental.host_callback`, over today's callbacks. Functions get NumPy arrays, as they did."""
+"""`jax.experimental.host_callback`. Functions get NumPy arrays, in the order of the program."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-from typing import TextIO, cast
+import enum
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from typing import TextIO
 
 import jax
-import jax.custom_batching
-import jax.experimental
-import jax.numpy as jnp
 import numpy as np
 
-from jaxcompat._jax.probe import find
-from jaxcompat._jax.types import Array
+from jaxcompat._jax import context
+from jaxcompat._jax.types import Device, DType, HostArray, Shape
+from jaxcompat.legacy.restored._outside_call import Request, Transforms, outside_call
 
-Transforms = tuple[tuple[str, dict[str, object]], ...]
-_axis_names: Callable[[], list[str]] = find("jax._src.core:unsafe_get_axis_names") or list
-
-
-def _device_number() -> Array | int:
-    """Under pmap, which of the local devices this is."""
-    names = _axis_names()
-    return jax.lax.axis_index(names[0]) if names else 0
+_flatten = jax.tree_util.tree_flatten
+_LINE_WIDTH = 80
+_printing = threading.Lock()
+_failures: list[Exception] = []
 
 
-def _on_host(
-    function: Callable[..., object], with_device: bool, *more: object
-) -> Callable[[object, int], object]:
-    def receive(arg: object, number: int) -> object:
-        devices = jax.local_devices()
-        device = {"device": devices[int(number) % len(devices)]} if with_device else {}
-        return function(jax.tree_util.tree_map(np.asarray, arg), *more, **device)
-
-    return receive
+class CallbackException(Exception):
+    """A tap function has failed since the last `barrier_wait`."""
 
 
-def _tap(function: Callable[..., object], with_device: bool, transforms: Transforms, arg: object) -> None:
-    @jax.custom_batching.custom_vmap
-    def send(arg: object, number: Array) -> tuple[()]:
-        # JAX can keep callbacks in order only on one device.
-        ordered = jax.device_count() == 1 and not _axis_names()
-        receive = cast(Callable[..., None], _on_host(function, with_device, transforms))
-        jax.debug.callback(receive, arg, number, ordered=ordered)
-        return ()
+class CallbackFlavor(enum.Enum):
+    """It chose between implementations."""
 
-    @send.def_vmap
-    def send_whole_batch(
-        size: int, is_batched: list[object], arg: object, number: Array
-    ) -> tuple[tuple[()], tuple[()]]:
-        dims = tuple(0 if batched else None for batched in jax.tree_util.tree_leaves(is_batched[0]))
-        _tap(function, with_device, (*transforms, ("batch", {"batch_dims": dims})), arg)
-        return (), ()
-
-    send(jax.lax.stop_gradient(arg), _device_number() if with_device and not transforms else 0)
+    IO_CALLBACK = 1
+    PURE = 2
+    DEBUG = 3
 
 
 def id_tap(
@@ -65,8 +42,24 @@ def id_tap(
     device_index: int = 0,
     callback_flavor: object = None,
 ) -> object:
-    _tap(tap_func, tap_with_device, (), arg)
-    return arg if result is None else result
+    leaves, structure = _flatten(arg)
+
+    def receive(values: Sequence[HostArray], device: Device, transforms: Transforms) -> tuple[()]:
+        described = tuple(
+            (name, {"batch_dims": axes} if name == "batch" else {}) for name, axes in transforms
+        )
+        try:
+            tap_func(
+                structure.unflatten(values), described, **({"device": device} if tap_with_device else {})
+            )
+        except Exception as error:
+            # An error that reached JAX would also fail every later computation that holds a tap.
+            logging.getLogger("jax.experimental.host_callback").exception("A tap function failed.")
+            _failures[:] = [error]
+        return ()
+
+    tapped = outside_call(leaves, Request(receive, None, device_index))
+    return structure.unflatten(tapped) if result is None else result
 
 
 def id_print(
@@ -77,23 +70,37 @@ def id_print(
     device_index: int = 0,
     output_stream: TextIO | None = None,
     threshold: int | None = None,
+    callback_flavor: object = None,
     **labels: object,
 ) -> object:
-    def show(value: object, transforms: Transforms, **device: object) -> None:
-        heading = {**labels, **device, **({"transforms": list(transforms)} if transforms else {})}
+    def show(value: object, transforms: Sequence[tuple[str, object]], **device: object) -> None:
+        applied = [(name, details) if details else name for name, details in transforms]
+        heading = {**labels, **device, **({"transforms": applied} if applied else {})}
         lines = [" ".join(f"{name}: {heading[name]}" for name in sorted(heading)), _text(value, threshold)]
-        print("\n".join(filter(None, lines)), file=output_stream)
+        with _printing:
+            for line in filter(None, lines):
+                print(f"{line}\n", end="", file=output_stream)
 
-    return id_tap(show, arg, result=result, tap_with_device=tap_with_device)
+    return id_tap(show, arg, result=result, tap_with_device=tap_with_device, device_index=device_index)
 
 
-def _text(value: object, threshold: int | None) -> str:
+def _text(value: object, threshold: int | None, indent: int = 0) -> str:
     if isinstance(value, dict):
-        return "{ " + " ".join(f"{key}={_text(value[key], threshold)}" for key in sorted(value)) + " }"
-    if isinstance(value, (tuple, list)):
-        inside = " ".join(_text(item, threshold) for item in value)
-        return f"( {inside} )" if isinstance(value, tuple) else f"[ {inside} ]"
-    return np.array2string(value, threshold=threshold) if isinstance(value, np.ndarray) else str(value)
+        brackets, items = "{}", [f"{key}={_text(value[key], threshold, indent + 2)}" for key in sorted(value)]
+    elif isinstance(value, (tuple, list)):
+        brackets = "()" if isinstance(value, tuple) else "[]"
+        items = [_text(item, threshold, indent + 2) for item in value]
+    else:
+        return np.array2string(value, threshold=threshold) if isinstance(value, np.ndarray) else str(value)
+    fits = indent + len(f"( {' '.join(items)} )") <= _LINE_WIDTH
+    inside = (" " if fits else "\n" + " " * (indent + 2)).join(items)
+    return f"{brackets[0]} {inside} {brackets[1]}"
+
+
+def _type_of(like: object) -> tuple[Shape, DType]:
+    """Of an array, a number, or anything with a shape and a dtype."""
+    described = like if hasattr(like, "dtype") else np.asarray(like)
+    return tuple(described.shape), context.canonical_dtype(described.dtype)  # type: ignore[attr-defined]
 
 
 def call(
@@ -105,25 +112,27 @@ def call(
     device_index: int = 0,
     callback_flavor: object = None,
 ) -> object:
-    shapes = jax.tree_util.tree_map(
-        lambda like: jax.ShapeDtypeStruct(np.shape(like), jnp.result_type(getattr(like, "dtype", like))),
-        result_shape,
-    )
-    receive = _on_host(callback_func, call_with_device)
+    leaves, structure = _flatten(arg)
+    likes, promised = _flatten(result_shape)
+    types = tuple(map(_type_of, likes))
 
-    def answer(arg: object, number: int) -> object:
-        results = receive(arg, number)
-        return (
-            jax.tree_util.tree_map(
-                lambda _, result: np.asarray(result, jnp.result_type(result)), shapes, results
-            )
-            if jax.tree_util.tree_leaves(shapes)
-            else shapes
+    def receive(values: Sequence[HostArray], device: Device, transforms: Transforms) -> list[HostArray]:
+        answer = callback_func(
+            structure.unflatten(values), **({"device": device} if call_with_device else {})
         )
+        results, given = _flatten(answer if types else result_shape)
+        if (given, found := tuple(map(_type_of, results))) != (promised, types):
+            raise TypeError(
+                f"{callback_func} should have returned {promised.unflatten(types)}, as result_shape says, "
+                f"but returned {given.unflatten(found)}."
+            )
+        return [np.asarray(result, dtype) for result, (_, dtype) in zip(results, types)]
 
-    run = functools.partial(jax.experimental.io_callback, answer, shapes, ordered=not _axis_names())
-    return run(arg, _device_number() if call_with_device else 0)
+    return promised.unflatten(outside_call(leaves, Request(receive, types, device_index)))
 
 
 def barrier_wait(logging_name: str | None = None) -> None:
     jax.effects_barrier()
+    if _failures:
+        error = _failures.pop()
+        raise CallbackException(f"A tap function failed. The last error was: {error!r}") from error

@@ -2,32 +2,71 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxcompat._jax.types import Device, HostArray, Shape
+from jaxcompat._jax.probe import find
+from jaxcompat._jax.types import Device, HostArray, Shape, Sharding
+from jaxcompat.legacy.behaviours._placement import mapped_axis, pmap_sharding
+
+# In `in_shardings`: take the sharding that the argument has.
+FROM_GDA = find("jax._src.sharding_impls:UNSPECIFIED")
 
 
-@functools.lru_cache(maxsize=256)
-def leading_axis_sharding(devices: tuple[Device, ...], axis: int | None = 0) -> NamedSharding:
-    """What pmap gives and takes today."""
-    spec = () if axis is None else (*[None] * axis, "devices")
-    return NamedSharding(Mesh(np.array(devices), ("devices",)), PartitionSpec(*spec))
+class _OfPmap(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return mapped_axis(instance) is not None
 
 
-class PmapSharding:
-    """No array has one now, so code that tests for it rightly takes its NamedSharding branch."""
+class PmapSharding(metaclass=_OfPmap):
+    """The NamedSharding of a result of pmap is an instance."""
 
     @staticmethod
     def default(
         shape: Sequence[int], sharded_dim: int = 0, devices: Sequence[Device] | None = None
-    ) -> NamedSharding:
+    ) -> Sharding:
         chosen = jax.local_devices()[: shape[sharded_dim]] if devices is None else devices
-        return leading_axis_sharding(tuple(chosen), sharded_dim)
+        return pmap_sharding(tuple(chosen), sharded_dim)
+
+
+def _factors(offsets: HostArray) -> list[tuple[int, int]]:
+    """Device numbers along one axis as nested loops: each loop's stride and length, the outermost first."""
+    if len(offsets) == 1:
+        return []
+    stride = int(offsets[1])
+    length = max(
+        count
+        for count in range(1, len(offsets) + 1)
+        if len(offsets) % count == 0 and np.array_equal(offsets[:count], np.arange(count) * stride)
+    )
+    return [*_factors(offsets[::length]), (stride, length)] if length > 1 else [(0, len(offsets))]
+
+
+def _mesh_and_axes(devices: HostArray, places: HostArray) -> tuple[Mesh, list[tuple[str, ...]]]:
+    """A mesh, and its axes for each axis of `places`.
+
+    One computation takes only one order of devices, so the mesh keeps theirs wherever it can.
+    """
+    loops = [
+        _factors(np.moveaxis(places, axis, 0).reshape(size, -1)[:, 0])
+        for axis, size in enumerate(places.shape)
+    ]
+    in_grid = [loop for each in loops for loop in each]
+    in_mesh = sorted(in_grid, reverse=True) or [(1, 1)]
+    numbers = np.arange(devices.size).reshape([length for _, length in in_mesh])
+    is_sound = len(set(in_grid)) == len(in_grid) and np.array_equal(
+        numbers.transpose([in_mesh.index(loop) for loop in in_grid] or None).ravel(), places.ravel()
+    )
+    if not is_sound:
+        names = tuple(f"axis{axis}" for axis in range(places.ndim))
+        return Mesh(devices[places], names), [(name,) * (size > 1) for name, size in zip(names, places.shape)]
+    name_of = {loop: f"axis{axis}" for axis, loop in enumerate(in_mesh)}
+    return Mesh(devices[numbers], tuple(name_of.values())), [
+        tuple(map(name_of.__getitem__, each)) for each in loops
+    ]
 
 
 class PositionalSharding(NamedSharding):
@@ -42,12 +81,10 @@ class PositionalSharding(NamedSharding):
     def _arrange(self, devices: HostArray, places: HostArray, ndim: int, memory_kind: str | None) -> None:
         """`places` indexes `devices`. Its axes after the first `ndim` hold replicas."""
         self._flat_devices, self._places, self.ndim = devices, places, ndim
-        # One computation takes only one order of devices, so a transposed grid keeps its mesh where it can.
-        steps = [np.diff(places, axis=axis).max(initial=0) for axis in range(places.ndim)]
-        order = sorted(range(places.ndim), key=lambda axis: -steps[axis])
-        grid = Mesh(devices[places.transpose(order)], tuple(f"axis{axis}" for axis in order))
-        spec = PartitionSpec(*(f"axis{axis}" if size > 1 else None for axis, size in enumerate(self.shape)))
-        super().__init__(grid, spec, memory_kind=memory_kind)
+        grid, axes = _mesh_and_axes(devices, places)
+        # Without entries, the spec of a replicated grid fits an array of any rank.
+        entries = [each or None for each in axes[:ndim]] if any(axes[:ndim]) else []
+        super().__init__(grid, PartitionSpec(*entries), memory_kind=memory_kind)
 
     def _with(self, places: HostArray, ndim: int, memory_kind: str | None = None) -> PositionalSharding:
         result = PositionalSharding.__new__(PositionalSharding)
@@ -84,7 +121,3 @@ class PositionalSharding(NamedSharding):
         return (
             f"PositionalSharding(shape={self.shape}, devices={[device.id for device in self._flat_devices]})"
         )
-
-
-def mesh(devices: HostArray, axis_names: Sequence[str]) -> Mesh:
-    return Mesh(devices, tuple(axis_names))

@@ -2,20 +2,76 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import jax
 
 from jaxcompat._jax.probe import find
+from jaxcompat._patching.ledger import Depth, Patches
 
-GetitemKeyPathEntry = getattr(jax.tree_util, "DictKey", None)
+Path = tuple[object, ...]
+_registered: dict[type, Callable[[Any], Sequence[object]]] = {}
+
+
+class GetitemKeyPathEntry(NamedTuple):
+    key: object
+
+    def __str__(self) -> str:
+        return f"[{self.key!r}]"
+
+    pprint = __str__
+
+
+class AttributeKeyPathEntry(NamedTuple):
+    key: object
+
+    def __str__(self) -> str:
+        return f".{self.key}"
+
+    pprint = __str__
 
 
 def build_tree(treedef: jax.tree_util.PyTreeDef, xs: object) -> object:
     return treedef.from_iterable_tree(xs)
 
 
-def register_keypaths(ty: type, handler: Callable[[object], Sequence[object]]) -> None:
-    """JAX now learns a class's keys when the class is registered, so its children keep their numbers."""
-    if ty not in (find("jax._src.tree_util:_registry") or (ty,)):
-        raise ValueError(f"{ty.__name__} is not a pytree. Use jax.tree_util.register_pytree_with_keys.")
+def register_keypaths(ty: type, handler: Callable[[Any], Sequence[object]]) -> None:
+    """JAX takes a class's keys only along with the class, so they are put into each path afterwards."""
+    if not _PATHS.active:
+        _PATHS.start()
+    _registered[ty] = handler
+
+
+def _use_registered_keys(patches: Patches) -> None:
+    patches.on_stop(_registered.clear)
+    registry = find("jax._src.tree_util:default_registry")
+    if not hasattr(registry, "flatten_with_path"):
+        raise NotImplementedError(
+            "register_keypaths cannot be restored on this JAX. Use jax.tree_util.register_pytree_with_keys."
+        )
+    patches.set(
+        registry, "flatten_with_path", functools.partial(_flatten, registry, registry.flatten_with_path)
+    )
+
+
+def _flatten(registry: Any, stock: Any, tree: object, is_leaf: Any = None) -> tuple[list[object], object]:
+    pairs, structure = stock(tree, is_leaf)
+    if structure.num_nodes > 1:
+        paths = _paths(registry, (), tree, structure)
+        pairs = [(path, leaf) for path, (_, leaf) in zip(paths, pairs)]
+    return pairs, structure
+
+
+def _paths(registry: Any, path: Path, node: object, structure: Any) -> Iterator[Path]:
+    if structure.node_data() is None:
+        yield path
+    elif structure.num_leaves:
+        keys, children = zip(*registry.flatten_one_level_with_keys(node)[0])
+        handler = _registered.get(type(node))
+        for key, child, part in zip(handler(node) if handler else keys, children, structure.children()):
+            yield from _paths(registry, (*path, key), child, part)
+
+
+_PATHS = Patches(Depth.LEGACY, _use_registered_keys)
