@@ -117,6 +117,19 @@ CHANGES: list[Record] = [
         probe="jax.pmap(jax.pmap(lambda v: jax.lax.psum(v, ('i', 'j')), 'i'), 'j')(x[None, :2])",
     ),
     Behaviour(
+        "pmap.no_donation_on_cpu",
+        "0.3.24",
+        kind="refused",
+        old="On CPU, an argument that was donated to pmap or pjit can still be used",
+        advice="the call without donate_argnums, or a copy of the argument",
+        functions=("jax.pmap", "jax.experimental.pjit.pjit"),
+        needs_date=True,
+        probe=f"""
+            donated = {_ROWS}
+            jax.pmap(jnp.negative, donate_argnums=0, devices=jax.devices()[:2])(donated) + donated
+        """,
+    ),
+    Behaviour(
         "pmap.results_move",
         "0.8.0",
         kind="refused",

@@ -78,9 +78,10 @@ CHANGES: list[Record] = [
         functions=("jax.experimental.pjit.pjit",),
         needs_date=True,
         probe="""
-            from jax.experimental import PartitionSpec, maps, pjit
-            with maps.Mesh(np.array(jax.devices()[:2]), ("d",)):
-                negative = pjit.pjit(jnp.negative, PartitionSpec("d"), None)
+            from jax.experimental import pjit
+            home = jax.sharding if hasattr(jax, "sharding") else jax.interpreters.pxla
+            with home.Mesh(np.array(jax.devices()[:2]), ("d",)):
+                negative = pjit.pjit(jnp.negative, home.PartitionSpec("d"), None)
                 result = negative(jax.device_put(x[:2], jax.devices()[1]))
             result
         """,

@@ -19,7 +19,7 @@ from jaxcompat._jax.types import Array, Index, Shape, Sharding
 from jaxcompat.legacy import _callers, _wrapping
 from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Function
-from jaxcompat.legacy.behaviours import _pmapped
+from jaxcompat.legacy.behaviours import _pmapped, transformations
 from jaxcompat.legacy.behaviours._placement import (
     is_from_pmap,
     mapped_axis,
@@ -75,6 +75,10 @@ def nested(restore: Restorer) -> None:
 
     if _is_shard_map():
         restore.replace(pmap, reports=False)
+
+
+def no_donation_on_cpu(restore: Restorer) -> None:
+    transformations.no_donation_on_cpu(restore)
 
 
 def results_move(restore: Restorer) -> None:
