@@ -45,7 +45,7 @@ CHANGES: list[Record] = [
     ),
     Behaviour(
         "trees.fields_left_out",
-        "0.4.32",
+        "0.4.33",
         kind="refused",
         old="register_dataclass may leave out fields, which then take their defaults",
         advice="drop_fields=",
