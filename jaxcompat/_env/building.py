@@ -29,6 +29,7 @@ from jaxcompat._env.uv import Failure, Uv
 _CACHE_SECONDS = 24 * 3600
 # Each round moves every package that is at fault, so this many are enough for long chains.
 _MOST_ROUNDS = 12
+_LONGEST_LIST = 30
 
 
 class Result(NamedTuple):
@@ -88,7 +89,7 @@ class Builder:
         names = self._names_to_check()
         checked, known = _digest(names, wheels.fingerprint()), self._known()
         if known and known.checked == checked:
-            plan, broken = known.plan, []
+            plan, broken = known.plan, list[Broken]()
             self._install(plan)
             problems = self.environment.install_project(self._uv, self.project)
         else:
@@ -118,6 +119,7 @@ class Builder:
                 problems = self.environment.install_project(self._uv, self.project)
             self._progress(f"Importing {len({name.partition('.')[0] for name in names})} packages")
             broken, rounds = check.imports(self.environment, names, self._uv.scratch), rounds + 1
+            broken = [each for each in broken if not self._is_unwanted(each.missing)]
             if not planner or rounds == _MOST_ROUNDS or not planner.mend(broken, plan):
                 return plan, broken, problems
             self._progress(f"Looking for versions that import: {', '.join(_tops(broken))}")
@@ -136,15 +138,23 @@ class Builder:
         environment.install(self._uv, plan, before, self._wheel)
 
     def _names_to_check(self) -> list[str]:
-        """JAX, and each import that the project cannot do without."""
-        skipped = self.options.without
-        certain = [each.name for each in self.project.imports if each.is_certain]
-        names = [
-            name
-            for name in certain
-            if (libraries.distribution_of(name) or canonicalize_name(name.partition(".")[0])) not in skipped
-        ]
-        return ["jax", *(name for name in names if name != "jax")]
+        """JAX, each import that the project cannot do without, and the known libraries that it declares."""
+        project = self.project
+        certain = [each.name for each in project.imports if each.is_certain]
+        tops = {name.partition(".")[0] for name in certain}
+        # A long list is a freeze of someone's whole machine.
+        declared = (
+            {each.name for each in project.required} if len(project.required) <= _LONGEST_LIST else set()
+        )
+        modules = {name: module for module, name in reversed(libraries.BY_IMPORT.items())}
+        others = sorted(
+            {modules[name] for name in declared & modules.keys() - libraries.SUPPORT.keys()} - tops
+        )
+        return [name for name in dict.fromkeys(["jax", *certain, *others]) if not self._is_unwanted(name)]
+
+    def _is_unwanted(self, module: str) -> bool:
+        name = libraries.distribution_of(module) or canonicalize_name(module.partition(".")[0])
+        return name in self.options.without
 
 
 def _tops(broken: list[Broken]) -> list[str]:

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxcompat._env import libraries
+from jaxcompat._env.date import later
 from jaxcompat._env.original import Original, python_settled
 from jaxcompat._env.record import Package
-from jaxcompat._env.uv import Failure, Release, Resolution, Uv, cutoffs
+from jaxcompat._env.uv import NO_CUTOFF, Failure, Release, Resolution, Uv, cutoffs
 from jaxcompat._history import versions
 
 # NumPy 2's first release candidate came out on the next day. Nothing compiled before it loads on NumPy 2.
@@ -24,6 +25,7 @@ _BEFORE_PROTOBUF_4 = "2022-05-25"
 _PYTHON = "Python {}.{}".format(*sys.version_info)
 # Later releases have no pkg_resources.
 SETUPTOOLS = "setuptools<81"
+_HALF_A_YEAR = 183
 _TORCH = ("torch", "torchvision", "torchaudio")
 
 
@@ -40,14 +42,21 @@ class Today(NamedTuple):
     jax: str
     extras: tuple[str, ...]
     # The oldest NumPy that this JAX allows on this Python.
-    numpy: str
+    numpy: Release
+    # JAX and all that it needs.
+    family: list[str]
     jaxcompat: Path
 
     @classmethod
     def find(cls, uv: Uv, extras: tuple[str, ...], jaxcompat: Path) -> Today:
         jax = uv.resolve(["jax", "jaxlib"], "--only-binary=jaxlib").versions["jax"]
-        oldest = uv.resolve([f"jax=={jax}", "numpy>=1"], "--only-binary=numpy", "--resolution=lowest-direct")
-        return cls(jax, extras, oldest.versions["numpy"], jaxcompat)
+        lines = [_jax(jax, extras), "numpy>=1"]
+        oldest = uv.resolve(lines, "--only-binary=numpy", "--resolution=lowest-direct").versions
+        return cls(jax, extras, uv.releases([f"numpy=={oldest['numpy']}"])["numpy"], list(oldest), jaxcompat)
+
+
+def _jax(version: str, extras: tuple[str, ...]) -> str:
+    return f"jax[{','.join(extras)}]=={version}" if extras else f"jax=={version}"
 
 
 def torch_options(names: list[str]) -> list[str]:
@@ -70,7 +79,7 @@ def floors(uv: Uv, original: Original, today: Today, support: list[str]) -> dict
 
     # For each of these, the floor is the release that was the newest on a day, or the one after it.
     rules: dict[str, tuple[str, str, str]] = {}
-    if versions.of(today.numpy) >= (2,):
+    if versions.of(today.numpy.version) >= (2,):
         for name in older(
             {*original.needed_by.get("numpy", []), *_TORCH}.intersection(compiled), _BEFORE_NUMPY_2
         ):
@@ -79,15 +88,18 @@ def floors(uv: Uv, original: Original, today: Today, support: list[str]) -> dict
         for name in older(set(original.needed_by.get("protobuf", [])) - rules.keys(), _BEFORE_PROTOBUF_4):
             rules[name] = (">=", settled, "it was built for protobuf 3, and TensorFlow needs a later one")
     for name in (*older(libraries.TIED_TO_PYTHON, settled), *(set(support) - releases.keys())):
-        day = settled if name in libraries.TIED_TO_PYTHON else str(datetime.date.today())
+        day = settled if name in libraries.TIED_TO_PYTHON else NO_CUTOFF
         rules[name] = (">=", day, f"it is older than {_PYTHON}")
     then = uv.releases(
         sorted(rules), *cutoffs({name: rule[1] for name, rule in rules.items()}), *original.any_machine
     )
     for name, (operator, _, reason) in rules.items():
         found[name] = Floor(operator + then[name].version, reason)
-    numpy = releases["numpy"].version if "numpy" in releases else today.numpy
-    return {**found, "numpy": Floor(f">={numpy},>={today.numpy}", f"JAX {today.jax} needs a later one")}
+    numpy = releases["numpy"].version if "numpy" in releases else today.numpy.version
+    return {
+        **found,
+        "numpy": Floor(f">={numpy},>={today.numpy.version}", f"JAX {today.jax} needs a later one"),
+    }
 
 
 def _why_not(release: Release) -> str:
@@ -109,34 +121,18 @@ def resolve(
         except Failure as failure:
             if not _relax(failure, original, direct, unmet):
                 raise
-    if days := _days_of_dependencies(uv, original, found, direct):
+    # uv takes the newest release of whatever the moved packages need, and nobody has tried them together.
+    # So look for the earliest day on which the index had a solution.
+    day = max(python_settled(), today.numpy.day, *(each.day for each in original.releases.values()))
+    undated = dict.fromkeys([*today.family, *(set(support) - libraries.TIED_TO_PYTHON)], NO_CUTOFF)
+    while day < str(datetime.date.today()):
         with suppress(Failure):
-            found = _resolve(uv, original, today, direct, [*without, *unmet], days)
+            found = _resolve(uv, original, today, direct, [*without, *unmet], {"": day, **undated})
+            break
+        day = later(day, _HALF_A_YEAR)
     names = sorted({*needed, *found.versions} - unmet.keys())
     packages = [_package(name, original, found, moving) for name in names]
     return packages + [Package(name, "unmet", reason=reason) for name, reason in sorted(unmet.items())]
-
-
-def _days_of_dependencies(
-    uv: Uv, original: Original, found: Resolution, direct: dict[str, Floor]
-) -> dict[str, str]:
-    """A dependency that is new or cannot stay gets the day of the package that needs it.
-
-    uv would take its newest release, or on request its oldest, and nobody has tried that package with either.
-    """
-    above: dict[str, set[str]] = {}
-    for name, version in found.versions.items():
-        if name not in direct and (
-            name not in original.releases or original.releases[name].version != version
-        ):
-            seen, pending = set(), [name]
-            while pending:
-                seen.add(each := pending.pop())
-                pending += [] if each in direct else set(found.needed_by.get(each, ())) - seen
-            if seen.isdisjoint({"jax", "jaxcompat", *_TORCH}):
-                above[name] = seen & direct.keys()
-    releases = uv.releases([f"{name}=={found.versions[name]}" for name in set().union(*above.values())])
-    return {name: max(releases[each].day for each in names) for name, names in above.items() if names}
 
 
 def _needed(original: Original, moving: dict[str, Floor]) -> set[str]:
@@ -160,7 +156,7 @@ def _resolve(
     days: dict[str, str],
 ) -> Resolution:
     releases = original.releases
-    jax = f"jax[{','.join(today.extras)}]=={today.jax}" if today.extras else f"jax=={today.jax}"
+    jax = _jax(today.jax, today.extras)
     extras = {name: f"[{','.join(each.extras)}]" for name, each in original.roots.items() if each.extras}
     lines = [jax, f"jaxcompat @ {today.jaxcompat.as_uri()}", SETUPTOOLS, f"numpy{direct['numpy'].specifier}"]
     # The extras of a compiled package, such as TensorFlow's "and-cuda", would hold JAX's libraries back.
@@ -197,7 +193,7 @@ def _relax(failure: Failure, original: Original, direct: dict[str, Floor], unmet
             del direct[name]
             unmet[name] = "PyTorch's index of CPU builds cannot be reached"
         return bool(torch)
-    named = [failure.unbuildable()[0], *reversed(failure.names("you require {}"))]
+    named = [failure.unbuildable()[0], *failure.refused, *reversed(failure.names("you require {}"))]
     named += failure.names("(?<![\\w.-]){}[<>=\\[]")
     for name in named:
         if name in direct and name not in ("numpy", "setuptools"):

@@ -79,6 +79,8 @@ def find(project: Project, as_of: str | None) -> Date:
     ):
         release = max((each for each in releases if RELEASES[each] <= commit), default=releases[0])
         reason = f"git shows that its code last changed on {commit}"
+        if (project.folder / ".git" / "shallow").exists():
+            reason += " (this clone is shallow, and `git fetch --unshallow` may show an earlier day)"
         if last and release == releases[-1]:
             return Date(commit, versions.show(release), f"{last}, and {reason}", is_pinned)
         return Date(commit, versions.show(release), reason)
@@ -164,8 +166,8 @@ def _work(project: Project) -> tuple[str, str]:
     # The author's date survives a rebase, and the order of the commits need not follow it.
     lines: Counter[str] = Counter()
     for time, files in re.findall(rb"^(\d+)\n\n((?:[\d-]+\t.*\n)*)", done.stdout, re.MULTILINE):
-        day = datetime.datetime.fromtimestamp(int(time), datetime.timezone.utc).date()
-        lines[str(day)] += sum(map(int, re.findall(rb"^\d+", files, re.MULTILINE)))
+        day = str(datetime.datetime.fromtimestamp(int(time), datetime.timezone.utc).date())
+        lines[day] += sum(map(int, re.findall(rb"^\d+", files, re.MULTILINE)))
     days = sorted(lines, reverse=True)
     end, written = next(iter(days), ""), 0
     for day, before in zip(days, days[1:]):

@@ -56,7 +56,8 @@ class Environment:
         # Setuptools would write *.egg-info into the project, over any that its authors committed.
         settings = uv.scratch / "setuptools.cfg"
         settings.write_text(f"[egg_info]\negg_base = {uv.scratch}\n", encoding="utf-8")
-        problems, roots = [], []
+        # Scripts in subfolders import from the project's top, which its authors had on PYTHONPATH.
+        problems, roots = [], [project.folder, project.folder / "src"]
         for package in map(Path, project.packages):
             try:
                 self._install(uv, "--no-sources", "--editable", str(package), DIST_EXTRA_CONFIG=str(settings))
@@ -66,10 +67,7 @@ class Environment:
                     f"{package} does not build ({failure.cause}). Its modules can be imported, but it has no "
                     "console scripts."
                 )
-        # Scripts in subfolders import from the project's top, which its authors had on PYTHONPATH.
-        lines = [
-            f"{root}\n" for root in (roots if project.packages else [project.folder]) if "\n" not in str(root)
-        ]
+        lines = [f"{root}\n" for root in roots if "\n" not in str(root)]
         (self.site_packages / "jaxcompat_project.pth").write_bytes(os.fsencode("".join(lines)))
         if project.is_package and not os.path.lexists(link := self.site_packages / project.folder.name):
             # The folder above would bring every other folder in it along.

@@ -74,6 +74,7 @@ TOOLS = {"pytest": r"^test_.*\.py$|_test\.py$", "ipykernel": r"\.ipynb$"}
 SUPPORT = {
     **{each.distribution: f"Python has removed {name}" for name, each in python_modules.REMOVED.items()},
     "setuptools": "old code expects its pkg_resources and distutils",
+    "pip": "from --with",
     "pytest": "for the project's tests",
     "ipykernel": "for the project's notebooks",
 }

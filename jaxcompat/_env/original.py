@@ -13,10 +13,9 @@ from jaxcompat._env import libraries, wheels
 from jaxcompat._env.date import Date, later
 from jaxcompat._env.project.reading import Project
 from jaxcompat._env.project.requirements import Requirement
-from jaxcompat._env.uv import Failure, Release, Resolution, Uv, cutoffs
+from jaxcompat._env.uv import NO_CUTOFF, Failure, Release, Resolution, Uv, cutoffs
 from jaxcompat._history import versions
 
-_NO_CUTOFF = "2999-01-01"
 # For a package that its date rules out: how many days later to look, on each attempt.
 _STEPS = (90, 365, 3 * 365, 30 * 365)
 _MOST_BUILD_FAILURES = 2
@@ -53,7 +52,7 @@ def resolve(uv: Uv, project: Project, date: Date, without: list[str], may_build_
         except Failure as failure:
             if not request.relax(failure):
                 raise
-    ours = (*_BUILD_TOOLS[:3], "jax")
+    ours = ("setuptools", "pip", "jax")
     versions_ = {name: each for name, each in found.versions.items() if name not in ours}
     urls = {name: each for name, each in versions_.items() if ":" in each}
     pins = [f"{name}=={version}" for name, version in versions_.items() if name not in urls]
@@ -92,12 +91,12 @@ class _Request:
         # Source is built by today's Python, which the build tools of then do not support.
         self._cutoffs = {"": date.day, **dict.fromkeys(_BUILD_TOOLS, max(date.day, python_settled()))}
         for each in (*self._constraints.values(), *self.roots.values()):
-            self._cutoffs.update({each.name: _NO_CUTOFF} if each.pin else {})
+            self._cutoffs.update({each.name: NO_CUTOFF} if each.pin else {})
         for name, (version, day) in libraries.FIRST_VALID.items():
-            asked = self.roots.get(name) or self._constraints.get(name) or Requirement(name, "")
-            if (not asked.pin and date.day < day) or not _allows_from(asked, version):
+            wanted = self.roots.get(name) or self._constraints.get(name) or Requirement(name, "")
+            if (not wanted.pin and date.day < day) or not _allows_from(wanted, version):
                 self._replace(name, f"=={version}", "installers refuse the metadata of its earlier releases")
-                self._overrides[name], self._cutoffs[name] = f"{name}=={version}", _NO_CUTOFF
+                self._overrides[name], self._cutoffs[name] = f"{name}=={version}", NO_CUTOFF
 
     def _by_name(self, requirements: list[Requirement]) -> dict[str, Requirement]:
         return {
@@ -110,11 +109,7 @@ class _Request:
 
     def resolve(self, skipped: dict[str, str]) -> Resolution:
         uv = self._uv
-        lines = [
-            f"{each}{f' ; {each.marker}' if each.marker else ''}"
-            for name, each in self.roots.items()
-            if name not in skipped
-        ]
+        lines = [str(each) for name, each in self.roots.items() if name not in skipped]
         if "jax" not in self._excluded:
             # With this wheel uv picks libraries that allow the project's JAX, and need not build that JAX.
             lines.append(f"jax @ {wheels.write(uv.scratch, 'jax', self._date.jax, [], {}).as_uri()}")
@@ -132,6 +127,11 @@ class _Request:
     def relax(self, failure: Failure) -> bool:
         """Change what uv objects to. Returns False if there is nothing left to change."""
         unbuildable, version = failure.unbuildable()
+        # A repository is often named otherwise than the package in it.
+        for name in failure.names("metadata name {}` does not match given name"):
+            if unbuildable in self.roots and self.roots[unbuildable].url:
+                self.roots[name] = self.roots.pop(unbuildable)._replace(name=name)
+                return True
         for name, each in self.roots.items():
             if each.url and (name == unbuildable or each.url.partition("#")[0] in failure.text):
                 return self._give_up_url(each)
@@ -144,7 +144,7 @@ class _Request:
                 "This package index gives no upload times, so it cannot be read as of a date. "
                 "Set UV_DEFAULT_INDEX to one that does, such as PyPI."
             )
-        for name in failure.names("{} was not found in the"):
+        for name in (*failure.names("{} was not found in the"), *failure.refused):
             return self._drop(name, "the index has no package of this name")
         if unbuildable:
             if self._count(unbuildable, "build") > _MOST_BUILD_FAILURES:
@@ -169,7 +169,7 @@ class _Request:
         return bool(hidden)
 
     def _settle_conflict(self, failure: Failure) -> bool:
-        """A pin overrules what others say of its package. If that fails the pin goes, then the package."""
+        """The project's word on a package overrules all others. If that fails it goes, then the package."""
         asked = {**self._constraints, **self.roots}
         named = [
             *failure.names("no versions? of {}"),
@@ -180,13 +180,14 @@ class _Request:
             self._excluded.add("jax")
             return True
         missing = failure.names("no version of {}")
+        absent = [name for name in missing if name in asked and asked[name].specifier]
         for name in named:
-            if name in asked and asked[name].pin and name not in (*self._overrides, *missing):
-                self._overrides[name] = str(asked[name])
+            if not absent and name not in (*self._overrides, *self._excluded, "python"):
+                self._overrides[name] = str(asked.get(name, name))
                 return True
-        for name in named:
+        for name in (*absent, *named):
             if name in asked and asked[name].specifier:
-                why = "the index has no" if name in missing else "other requirements rule out"
+                why = "the index has no" if name in missing else "no usable release is"
                 self._replace(name, "", f"{why} {name}{asked[name].specifier}")
                 self._overrides.pop(name, None)
                 self._cutoffs.pop(name, None)

@@ -17,6 +17,7 @@ from packaging.version import Version
 
 from jaxcompat._dating.pins import parse_toml
 
+NO_CUTOFF = "2999-01-01"
 _UNREACHABLE = re.compile(
     r"Failed to fetch|error sending request|Request failed|network (was|connectivity is) disabled", re.I
 )
@@ -29,7 +30,11 @@ class Failure(ValueError):
 
     def __init__(self, message: str) -> None:
         self.text = " ".join(message.split())
-        self.is_unreachable = bool(_UNREACHABLE.search(self.text.partition("[stderr]")[0]))
+        # An index that blocks one package, or one file, can still be reached.
+        self.refused = self.names("/simple/{}/") if "HTTP status client error" in self.text else []
+        self.is_unreachable = "HTTP status client error" not in self.text and bool(
+            _UNREACHABLE.search(self.text.partition("[stderr]")[0])
+        )
         errors = re.findall(r"^\s*(\w*Error: .*|error.*)", message, re.MULTILINE)
         self.cause = without_passwords(errors[-1]) if errors else "uv gave no cause"
         cause = f"uv failed:\n{message.strip()}"
@@ -47,9 +52,9 @@ class Failure(ValueError):
         return list(dict.fromkeys(map(canonicalize_name, found)))
 
     def unbuildable(self) -> tuple[str, str]:
-        """The name and version of a release that does not build, or empty strings."""
+        """The name and version of a release that cannot be downloaded or built, or empty strings."""
         release = r"([\w.-]+)(?:\[[^\]]*\])?(?:==([\w.+!]+)| @ \S+?)"
-        found = re.search(rf"Failed to (?:download and )?build `{release}`", self.text)
+        found = re.search(rf"Failed to (?:download and build|download|build) `{release}`", self.text)
         found = found or re.search(rf"{release} has invalid metadata", self.text)
         return (canonicalize_name(found[1]), found[2] or "") if found else ("", "")
 

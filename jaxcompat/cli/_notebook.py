@@ -73,7 +73,7 @@ def _main(path: str) -> int:
     shell = Shell.instance(config=settings, user_ns={"__name__": "__main__", "__file__": path})
     shell.colors = "nocolor"
     for number, code, may_raise in cells(path):
-        result = shell.run_cell(_INSTALL.sub(_skip, code), store_history=True)
+        result = shell.run_cell(_INSTALL.sub(_skip, code), store_history=True)  # type: ignore[no-untyped-call, unused-ignore]
         error = result.error_before_exec or result.error_in_exec
         if isinstance(error, SystemExit):
             raise error

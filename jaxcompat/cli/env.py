@@ -59,7 +59,12 @@ def execute(arguments: argparse.Namespace) -> int:
     without = [str(canonicalize_name(name)) for name in arguments.without]
     if needed := {"jax", "jaxlib", "numpy", "jaxcompat"}.intersection(without):
         raise ValueError(f"--without {min(needed)}: every environment needs it.")
-    options = Options(arguments.as_of, arguments.files, arguments.added, without)
+    # A later run reuses these, and may start in another folder.
+    files = [os.path.relpath(file, folder) if os.path.isfile(file) else file for file in arguments.files]
+    added = [
+        os.path.abspath(each) if "/" in each and os.path.exists(each) else each for each in arguments.added
+    ]
+    options = Options(arguments.as_of, files, added, without)
     venv = Path(os.path.abspath(arguments.venv or folder / ".venv"))
     with tempfile.TemporaryDirectory(prefix="jaxcompat-") as scratch:
         builder = Builder(folder, venv, options, Path(scratch), _progress)

@@ -33,6 +33,7 @@ def address(tmp_path_factory):
     index.add("late", "1.0", "2022-06-01")
     index.add("late", "2.0", "2026-01-01")
     index.add("strict", "1.0", "2021-01-01", ["helper<2"])
+    index.add("needy", "1.0", "2021-01-01", ["helper>=2"])
     index.add("fast", "1.0", "2021-01-01", ["numpy"], tags=[THEN])
     index.add("fast", "2.0", "2023-12-01", ["numpy"], tags=[TODAY])
     index.add("fast", "3.0", "2024-06-01", ["numpy", "helper>=3"], tags=[TODAY])
@@ -78,6 +79,7 @@ def env(address, tmp_path_factory, monkeypatch, capsys):
         ),
         ("layers==2.0", ["kept layers 2.0", "kept late 1.0"]),
         ("strict==1.0\nhelper==2.0", ["kept strict 1.0", "kept helper 2.0"]),
+        ("strict==1.0\nneedy==1.0", ["kept strict 1.0", "kept needy 1.0", "kept helper 2.0"]),
         ("layers==0.9", ["moved layers 1.1 the index has no layers==0.9"]),
         ("layers\nprivate==1.0", ["kept layers 1.1", "left out private the index has no package"]),
         ("layers\nabandoned", ["kept layers 1.1", "left out abandoned no release>=1.0 has a wheel"]),

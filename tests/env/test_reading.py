@@ -33,6 +33,7 @@ SAME = {
     "folder": {"requirements/base.txt": PLAIN, "requirements/docs.txt": "sphinx"},
     "variants": {"requirements_cpu.txt": PLAIN, "requirements_gpu_cluster.txt": "jax==0.3.0\nmpi4py"},
     "other platform": {"requirements.txt": f"{PLAIN}appnope; sys_platform == 'none'"},
+    "markers": {"requirements.txt": "jax==0.2.28\nflax==0.4.0;python_version<'3.9'\nx;python_version<'3'"},
     "subfolder": {"code/requirements.txt": f"{PLAIN}unused", "code/a.py": "import jax, flax"},
     "setup.py": {
         "setup.py": """

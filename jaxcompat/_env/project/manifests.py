@@ -12,6 +12,7 @@ from pathlib import Path
 
 from jaxcompat._dating import names
 from jaxcompat._dating.pins import parse_toml, read_text
+from jaxcompat._env import libraries
 from jaxcompat._env.project import requirements, setup_script
 from jaxcompat._env.project.requirements import Requirement, Unusable
 
@@ -21,7 +22,7 @@ class Manifest:
     path: Path
     origin: str
     required: list[Requirement] = dataclasses.field(default_factory=list)
-    # Extras, groups for development, and conda's packages. They count if the project imports them.
+    # Extras, groups for development, and conda's unknown packages. They count if the project imports them.
     optional: list[Requirement] = dataclasses.field(default_factory=list)
     # Versions that hold for a package if anything needs it.
     constraints: list[Requirement] = dataclasses.field(default_factory=list)
@@ -147,7 +148,10 @@ def _conda_packages(manifest: Manifest, lines: list[str]) -> None:
     for line in filter(str.strip, lines):
         spelled = re.sub(r"==(?=[\w.]+=)", "=", line.strip())
         entry = requirements.parse(spelled, manifest.origin, manifest.path.parent)
-        manifest.add([(entry, False)], is_optional=not line.strip().endswith("=pypi_0"))
+        if isinstance(entry, Requirement):
+            is_known = libraries.is_known(libraries.RENAMED.get(entry.name, entry.name))
+            entry = entry._replace(build="cuda" if "cuda" in line else "")
+            manifest.add([(entry, False)], is_optional=not (is_known or line.strip().endswith("=pypi_0")))
 
 
 # In order of authority: where two files disagree, the first one wins.

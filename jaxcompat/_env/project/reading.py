@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -64,13 +65,13 @@ def read(folder: Path, files: Sequence[str] = (), lines: Sequence[str] = ()) -> 
     main += [each for each in found if each.package and each.path.parent in packages and each not in main]
     every = [*main, *(each for each in found if each not in main)]
 
-    own = {canonicalize_name(each.package) for each in every if each.path.parent in packages}
+    own: set[str] = {canonicalize_name(each.package) for each in every if each.path.parent in packages}
     own |= {canonicalize_name(path.name) for path in packages}
     mentioned = [
         entry
         for each in every
         for entry in _usable([*each.constraints, *each.required, *each.optional], own)
-        if entry.origin == "--with" or not entry.url.startswith("file:") or _path(entry.url).is_file()
+        if not entry.url.startswith("file:") or _path(entry.url).is_file()
     ]
     declared = _usable([entry for each in main for entry in each.required], own)
     required = {entry.name for entry in declared}
@@ -81,7 +82,7 @@ def read(folder: Path, files: Sequence[str] = (), lines: Sequence[str] = ()) -> 
     merged = _merge([entry for entry in mentioned if entry in chosen or entry in pins] + chosen)
     return Project(
         folder,
-        list(dict.fromkeys(entry.origin for entry in mentioned if entry.name in wanted and entry in chosen)),
+        list(dict.fromkeys(entry.origin for entry in mentioned if entry in chosen)),
         [entry for entry in merged if entry.name in wanted],
         [entry for entry in merged if entry.name not in wanted and entry.specifier and not entry.url],
         [entry for entry in mentioned if libraries.is_jax(entry.name) or libraries.is_driver(entry.name)],
@@ -122,10 +123,9 @@ def added(lines: Sequence[str]) -> Manifest:
 
 
 def _given(file: str, folder: Path) -> Manifest:
-    for path in (Path(file).absolute(), folder / file):
-        if path.is_file():
-            return manifests.read(path, file)
-    raise ValueError(f"-r {file}: there is no such file.")
+    if not (folder / file).is_file():
+        raise ValueError(f"-r {file}: there is no such file.")
+    return manifests.read(folder / file, file)
 
 
 def _main(found: list[Manifest], folder: Path, has_given: bool) -> list[Manifest]:
@@ -133,6 +133,7 @@ def _main(found: list[Manifest], folder: Path, has_given: bool) -> list[Manifest
     top = [each for each in found if each.path.parent in (folder, folder / "requirements")]
     lists = [each for each in top if each.path.suffix in (".txt", ".in", ".yml", ".yaml")]
     usable = [each for each in lists if not _FOR_OTHER_WORK.search(each.path.stem.lower())]
+    usable = [each for each in usable if each.required or each.optional or each.unusable]
     # Of several lists of one format, such as those for CPU and GPU, the first has the plainest name.
     first = {each.path.suffix in (".txt", ".in"): each for each in reversed(usable) if not has_given}
     return [each for each in top if each not in lists or each in first.values()]
@@ -144,9 +145,15 @@ def _usable(entries: list[Requirement], own: set[str]) -> list[Requirement]:
         entry
         for entry in renamed
         if entry.name not in own
-        and entry.name not in libraries.NOT_LIBRARIES
-        and (not entry.marker or "python_" in entry.marker or Marker(entry.marker).evaluate({"extra": ""}))
+        and (entry.name not in libraries.NOT_LIBRARIES or entry.origin == "--with")
+        # The project's Python is not known, so a requirement for any recent one counts.
+        and any(_applies(entry, minor) for minor in range(8, sys.version_info[1] + 1))
     ]
+
+
+def _applies(entry: Requirement, minor: int = sys.version_info[1]) -> bool:
+    python = {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.9", "extra": ""}
+    return not entry.marker or Marker(entry.marker).evaluate(python)
 
 
 def _for_imports(
@@ -177,13 +184,12 @@ def _merge(entries: list[Requirement]) -> list[Requirement]:
             same,
             key=lambda each: (
                 each.origin != "--with" or not (each.url or each.specifier),
-                "python_" in each.marker and not Marker(each.marker).evaluate({"extra": ""}),
+                not _applies(each),
                 not (each.pin or each.url),
                 not each.specifier,
             ),
         )
         extras = tuple(sorted({extra for each in same for extra in each.extras}))
         origin = "--with" if same[0].origin == "--with" else first.origin
-        marker = first.marker if all(each.marker for each in same) else ""
-        merged.append(first._replace(extras=extras, origin=origin, marker=marker))
+        merged.append(first._replace(extras=extras, origin=origin))
     return merged

@@ -66,6 +66,9 @@ def parse(text: str, origin: str, folder: Path) -> Requirement | Unusable:
     text = re.sub(r"\s--(hash|global-option|install-option|config-settings)\b.*", "", text).strip()
     link = _URL.match(text)
     if wheel := _WHEEL.search(link["url"].partition("#")[0] if link else text):
+        place = folder / text
+        if not link and place.is_file():
+            return Requirement(canonicalize_name(wheel["name"]), origin, url=place.resolve().as_uri())
         text = f"{wheel['name']}=={wheel['version'].replace('%2B', '+')}"
     elif link:
         return _from_url(link["name"] or "", link["url"], origin)
@@ -166,7 +169,7 @@ def in_commands(
 def from_poetry(name: str, value: object, origin: str, folder: Path) -> Requirement | Unusable:
     """An entry of Poetry's or Pipenv's tables, such as `jax = {version = "^0.3.4", extras = ["cuda"]}`."""
     value = value[-1] if isinstance(value, list) and value else value
-    table = value if isinstance(value, dict) else {"version": value}
+    table: dict[str, object] = value if isinstance(value, dict) else {"version": value}
     if "git" in table:
         revision = next((f"@{table[key]}" for key in ("rev", "ref", "tag", "branch") if key in table), "")
         return parse(f"{name} @ git+{str(table['git']).removeprefix('git+')}{revision}", origin, folder)
@@ -176,7 +179,7 @@ def from_poetry(name: str, value: object, origin: str, folder: Path) -> Requirem
         return parse(os.path.join(".", str(table["path"])), origin, folder)
     version = str(table.get("version", "*")).rpartition("||")[2]
     clauses = [_poetry_clause(*each) for each in re.findall(r"([<>=!~^]*)\s*(\d[\w.*+]*)", version)]
-    extras = f"[{','.join(map(str, table['extras']))}]" if table.get("extras") else ""
+    extras = f"[{','.join(listed)}]" if isinstance(listed := table.get("extras"), list) else ""
     marker = f"; {table['markers']}" if "markers" in table else ""
     return parse(f"{name}{extras}{','.join(clauses)}{marker}", origin, folder)
 
