@@ -15,10 +15,13 @@ from jaxcompat._jax.probe import find
 _state = find("jax._src.distributed:global_state")
 
 
+def is_distributed() -> bool:
+    return getattr(_state, "client", None) is not None
+
+
 def job() -> str:
     """The same text in every process of this run, and another after a restart. It waits for no process."""
-    client = getattr(_state, "client", None)
-    return "" if client is None else _job(client)
+    return _job(_state.client) if is_distributed() else ""
 
 
 @functools.cache
@@ -30,9 +33,7 @@ def _job(client: Any) -> str:
 
 def exchange(name: str, value: str, seconds: float) -> dict[int, str]:
     """Publishes `value`, and returns what other processes publish under `name` within `seconds`."""
-    client, found = getattr(_state, "client", None), {}
-    if client is None:
-        return {}
+    client, found = _state.client, {}
     client.key_value_set(f"jaxcompat/{name}/{jax.process_index()}", value)
     deadline = time.monotonic() + seconds
     while True:

@@ -1,13 +1,14 @@
-"""Feed generated opcode sequences to the safe readers, under a cap on memory and time.
+"""Feed generated opcode sequences to a safe load, inspect and convert, under a cap on memory and time.
 
     fuzz_readers.py [--seed FIRST] (--cases COUNT | --seconds LENGTH)
 
-A reader may return or refuse. Any other error, a crash, a slow case or a control code in the output fails.
+Each may return or refuse. Any other error, a crash, a slow case or a control code in the output fails.
 """
 
 import argparse
 import collections
 import contextlib
+import dataclasses
 import enum
 import faulthandler
 import gzip
@@ -42,6 +43,11 @@ class Settings:
     pass
 
 
+@dataclasses.dataclass(frozen=True)
+class Layer:
+    w: object = None
+
+
 NAMES = """
     builtins:list builtins:tuple builtins:dict builtins:set builtins:frozenset builtins:bytes
     builtins:bytearray builtins:slice builtins:range builtins:int builtins:float builtins:complex
@@ -53,6 +59,8 @@ NAMES = """
     jax._src.array:_reconstruct_array jax._src.prng:PRNGKeyArray jax._src.prng:PRNGImpl
     jax._src.prng:threefry_split jax:ShapeDtypeStruct jax._src.literals:TypedNdArray
     jax._src.literals:TypedInt jaxlib._jax.pytree:PyTreeDef jax._src.tree_util:default_registry
+    __main__:Layer types:SimpleNamespace collections:Counter functools:partial jax.nn:gelu datetime:date
+    fractions:Fraction random:Random numpy.random._pickle:__bit_generator_ctor numpy.ma:MaskedArray
     __main__:Pair __main__:Colour __main__:Settings some\x1b[31m.where:Else
 """.split()  # noqa: SIM905
 ATOMS = [
@@ -162,6 +170,32 @@ ATOM_OPCODES = [
 ]
 ATOM_OPCODES += [pickle.BYTEARRAY8 + struct.pack("<Q", size) + bytes(size) for size in (8, 2048)]
 SOUND = sound_pickles()
+STATE = {
+    "w": jax.numpy.ones(2),
+    "log": [{"step": 1, "at": (1, 2)}, {3}, Colour.RED],
+    "layer": Layer(Pair(np.ones(2), collections.Counter("a"))),
+    "generator": np.random.default_rng(0),
+}
+
+
+def as_written(data):
+    """The opcodes of a pickle, or of the one in a container, with their memo and without frames."""
+    found = list(pickletools.genops(data))
+    start = max(index for index, (opcode, _, _) in enumerate(found) if opcode.name == "PROTO")
+    return [data[at:end] for (opcode, _, at), (_, _, end) in zip(found, found[1:]) if opcode.name != "FRAME"][
+        start + 1 :
+    ]
+
+
+# Changing these keeps to the opcodes that the unpickler in C is given. The container's token comes first.
+WRITTEN = [
+    as_written(pickle.dumps(STATE, 5)),
+    *([b"(}\x94", *as_written(jaxcompat.dumps(STATE, leaves_only=only)), b"t"] for only in (False, True)),
+]
+
+
+def value_of(text):
+    return pickle.SHORT_BINUNICODE + bytes([len(text)]) + text.encode()
 
 
 class Generator:
@@ -210,6 +244,18 @@ class Generator:
                 opcodes[at] = opcodes[at] + self.chance.choice(PLAIN_OPCODES) if kind == 6 else b""
         return b"".join(opcodes)
 
+    def rewritten(self):
+        """What today's pickler wrote, with some values swapped for others."""
+        opcodes = list(self.chance.choice(WRITTEN))
+        values = [at for at, opcode in enumerate(opcodes) if opcode[:1] in b"hKMJN\x8cC\x88\x89)]}"]
+        for at in self.chance.sample(values, self.chance.choice([1, 1, 2])):
+            earlier = pickle.BINGET + bytes([self.chance.randrange(min(at // 3 + 1, 256))])
+            opcodes[at] = self.chance.choice([earlier, self.chance.choice(ATOM_OPCODES)])
+        body = b"".join(opcodes)
+        if body.startswith(b"(}"):  # take the state from behind the token
+            body = value_of("_operator") + value_of("getitem") + pickle.STACK_GLOBAL + body + b"K\x01\x86R"
+        return body
+
     def repeated(self):
         """One step many times over, which nests, shares or copies without end."""
         last, keep = pickle.BINGET + b"\0", pickle.BINPUT + b"\0" + pickle.POP
@@ -222,6 +268,8 @@ class Generator:
     def file(self):
         kind = self.chance.randrange(200)
         body = self.repeated() if kind < 3 else self.changed() if kind < 120 else self.value(4)
+        if self.chance.random() < 0.4:
+            return pickle.PROTO + b"\5" + self.rewritten() + pickle.STOP
         body += pickle.STOP
         if self.chance.random() < 0.3:
             body = pickle.FRAME + struct.pack("<Q", len(body)) + body
@@ -248,11 +296,15 @@ def routes(data, folder):
     like = {"w": np.zeros(512, "f2")}
 
     def converted(portable):
-        convert.execute(argparse.Namespace(files=[source], out=out, portable=portable, trust_order=False))
+        convert.execute(
+            argparse.Namespace(files=[source], out=out, portable=portable, trust_order=False, force=True)
+        )
         if portable:
             use(OnlyNumPy(io.BytesIO(out.read_bytes())).load())
         out.unlink()
 
+    yield lambda: use(jaxcompat.loads(data))
+    yield lambda: use(jaxcompat.loads(data, like={**STATE, "log": []} if b"layer" in data else [None]))
     yield lambda: use(jaxcompat.loads(data, weights_only=True))
     yield lambda: use(
         jaxcompat.loads(data, weights_only=True, allow=[Pair, Colour, Settings], on_unknown="stub")
@@ -268,12 +320,19 @@ def run_case(seed, folder):
     read = 0
     for route in routes(Generator(seed).file(), folder):
         output = io.StringIO()
-        with contextlib.redirect_stdout(output):
+        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
             try:
                 route()
                 read += 1
             except (pickle.UnpicklingError, ValueError) as error:
-                documented = ("The file does not fit", "like", "The data is nested")
+                documented = (
+                    "The file does not fit",
+                    "like",
+                    "The data is nested",
+                    "What the file has",
+                    "[",
+                    ".",
+                )
                 is_known = isinstance(error, (pickle.UnpicklingError, jaxcompat.PlacementError))
                 if not is_known and not str(error).startswith(documented):
                     raise
@@ -312,7 +371,7 @@ def main():
                 raise
             slowest = max(slowest, time.process_time() - start)
     signal.setitimer(signal.ITIMER_PROF, 0)
-    print(f"{cases} files, {read} reads, {6 * cases - read} refusals; the slowest file took {slowest:.1f} s")
+    print(f"{cases} files, {read} reads, {8 * cases - read} refusals; the slowest file took {slowest:.1f} s")
 
 
 if __name__ == "__main__":

@@ -6,25 +6,23 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Optional, Union
 
-from jaxcompat._arrays import blocks, narrowing
 from jaxcompat._arrays import devices as _devices
-from jaxcompat._arrays.blocks import Offset, Shape
-from jaxcompat._base import events, paths, tally
+from jaxcompat._arrays import narrowing
+from jaxcompat._base import events, paths
 from jaxcompat._base.callers import warn_user
 from jaxcompat._base.errors import PlacementError
 from jaxcompat._base.placement import Placement
-from jaxcompat._jax import context, dtypes, era, keys
-from jaxcompat._jax.host_buffers import LARGE
-from jaxcompat._jax.interface import Builder
+from jaxcompat._jax import context, coordination, dtypes, era, keys
 from jaxcompat._jax.types import DType, HostArray, Place
 from jaxcompat._pickling.arrays import casting, processes
+from jaxcompat._pickling.arrays.assembling import assembler
 from jaxcompat._pickling.arrays.decoding import ArrayDecoder, Maker
 from jaxcompat._pickling.arrays.placing import Location, OnMissing, Placer, only_a_part
 from jaxcompat._pickling.errors import damaged, lacking
 from jaxcompat._pickling.format import tokens
 from jaxcompat._pickling.format.record import Record
-from jaxcompat._pickling.format.stored import Box, Cast, Stored, viewer
-from jaxcompat._pickling.streams.payloads import SMALLEST, Block, Payload
+from jaxcompat._pickling.format.stored import Cast, Stored, viewer
+from jaxcompat._pickling.streams.payloads import Block, Payload
 
 # What `to=` takes.
 To = Union[Place, Callable[[Record], Optional[Place]], None]
@@ -108,7 +106,7 @@ class ArrayLoader(ArrayDecoder):
                 raise only_a_part(record)
             return lambda payloads: Stored(record, payloads).joined(cast)
         result = dtype if cast else saved
-        if result is None or not dtypes.on_device(result.name):
+        if result is None or not dtypes.on_device(result.name if cast else record.dtype):
             raise lacking(f"dtype {record.dtype}", "Upgrade JAX, or load with to='host'.")
         exact = self._on_device(record, target, result, cast, record.weak_type and not cast)
         if not context.is_wide(result) or context.x64_is_on() or self._keeps_wide or record.key_impl:
@@ -155,10 +153,10 @@ class ArrayLoader(ArrayDecoder):
                 )
                 + "Give `to=` a function that chooses a placement for each array."
             ) from None
-        if narrowing.has_short_range(builder.platform, dtype):
+        if builder.platform != "cpu" and narrowing.has_short_range(builder.platform, dtype):
             cast = functools.partial(self._within_range, record, builder.platform, cast)
-        make = _maker(record, builder, cast)
-        if not getattr(sharding, "is_fully_addressable", True):
+        make = assembler(record, builder, cast)
+        if coordination.is_distributed() and not getattr(sharding, "is_fully_addressable", True):
             make = self._checkpoint.noting(record, make)
         return (lambda payloads: keys.wrap(impl, make(payloads))) if impl else make
 
@@ -214,58 +212,3 @@ def known_impl(name: str, shape: tuple[int, ...]) -> Any:
     if key_shape and shape[-len(key_shape) :] != key_shape:
         raise damaged(f"{name} key data cannot have the shape {shape}")
     return impl
-
-
-def _maker(record: Record, builder: Builder, cast: Cast | None) -> Maker:
-    boxes, shape, order = _cached_cuts(builder, record.shape, record.block_shape, record.offsets)
-
-    def recut(payloads: Sequence[Block]) -> Any:
-        stored = Stored(record, payloads)
-        if not stored.covers(boxes):
-            raise only_a_part(record)
-        return _put(builder, [piece.reshape(shape) for piece in stored.cut(boxes, cast)], owned=True)
-
-    if cast or order is None:
-        return recut
-    view, is_single = viewer(record.dtype, shape), len(order) == len(record.offsets) == 1
-    # Copying small shards costs as much as placing them. Python shares byte strings of one byte.
-    keeps_bytes = 1 < record.block_nbytes < SMALLEST and len(set(order)) == len(order)
-
-    def make(payloads: Sequence[Block]) -> Any:
-        if type(payloads[0]) is bytes and not tally.counters:
-            if is_single:
-                return builder([view(payloads[0])], False)
-            if keeps_bytes and set(map(type, payloads)) == {bytes}:
-                return builder([view(payloads[position]) for position in order], True)
-        found = {position: payloads[position] for position in order}
-        owned = all(isinstance(block, Payload) for block in found.values())
-        pieces = {
-            at: view(block.take() if isinstance(block, Payload) else block) for at, block in found.items()
-        }
-        return _put(builder, [pieces[position] for position in order], owned)
-
-    return make
-
-
-def _cuts(
-    builder: Builder, shape: Shape, block_shape: Shape, offsets: tuple[Offset, ...]
-) -> tuple[list[Box], Shape, list[int] | None]:
-    """The parts that a builder takes, the shape of one, and which block each is if all are saved blocks."""
-    boxes = [blocks.bounds(index, shape) for index in builder.indices]
-    if not boxes:
-        return boxes, (), None
-    # pmap's buffers lack the mapped dimension.
-    index = (*builder.indices[0], *[slice(None)] * len(shape))
-    piece_shape = tuple(size for size, part in zip(boxes[0][1], index) if isinstance(part, slice))
-    positions = {(offset, block_shape): position for position, offset in enumerate(offsets)}
-    return boxes, piece_shape, [positions[box] for box in boxes] if positions.keys() >= set(boxes) else None
-
-
-_cached_cuts: Callable[..., tuple[list[Box], Shape, list[int] | None]] = functools.lru_cache(1024)(_cuts)
-
-
-def _put(builder: Builder, pieces: list[HostArray], owned: bool) -> Any:
-    """Large pieces that a load has read become the array. XLA copies others, and donation reuses those."""
-    if tally.counters:
-        tally.note(tally.TO_DEVICE, sum(piece.nbytes for piece in pieces))
-    return builder(pieces, owned and bool(pieces) and pieces[0].nbytes >= LARGE)

@@ -34,7 +34,7 @@ def _not_rounded(before: HostArray, after: HostArray, dtype: DType) -> Any:
     lost = (np.isnan(before) != np.isnan(after)) | (np.isinf(before) != np.isinf(after))
     if dtypes.is_narrow(dtype.name) and before.dtype.kind == "f" and after.dtype.kind == "f":
         # The smallest floats have no infinity, and turn a value that is too large into their largest.
-        limits = jax.numpy.finfo(dtype)
+        limits = jax.numpy.finfo(dtype)  # type: ignore[no-untyped-call]
         largest = float(limits.max)
         half_step = 2.0 ** math.floor(math.log2(largest)) * float(limits.eps) / 2
         lost |= np.isfinite(before) & (np.abs(before) > np.float64(largest + half_step))

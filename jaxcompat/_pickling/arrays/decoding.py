@@ -1,4 +1,4 @@
-"""Check each record that a reader meets, and hand it on with its bytes."""
+"""Check each record that an unpickler meets, and hand it on with its bytes."""
 
 from __future__ import annotations
 
@@ -23,9 +23,11 @@ class ArrayDecoder:
     def __init__(self) -> None:
         # `dump` writes equal records once, so most arrays of a model find theirs here, by its id.
         self._seen: dict[int, tuple[object, Record, list[int], Maker]] = {}
+        # For those of one block, its size and the maker, so that a caller with many can skip `restore`.
+        self.single_blocks: dict[int, tuple[int, Maker]] = {}
         self._placements: dict[int, tuple[object, Placement]] = {}
         self._numbers = itertools.count()
-        # An error of the caller's, which the reader must not blame on the file.
+        # An error of the caller's, which a load must not blame on the file.
         self.failure: BaseException | None = None
 
     def restore(self, fields: Any, token: Any = None, *payloads: Any) -> Any:
@@ -35,9 +37,11 @@ class ArrayDecoder:
             what, record = records.decode(fields, self._placements)
             if what != "array":
                 return self.placed(what, record)
+            size = record.block_nbytes
             found = _checked(record, token, payloads)
-            sizes = [record.block_nbytes] * len(record.offsets)
-            seen = self._seen[id(fields)] = (fields, record, sizes, self.maker(record))
+            seen = self._seen[id(fields)] = fields, record, [size] * len(record.offsets), self.maker(record)
+            if len(record.offsets) == 1:
+                self.single_blocks[id(fields)] = size, seen[3]
             return seen[3](found)
         if len(payloads) == 1:
             if type(payloads[0]) is bytes and [len(payloads[0])] == seen[2]:
@@ -56,7 +60,7 @@ class ArrayDecoder:
         return Placed(what, placement)
 
     def key(self, data: Any, impl: str) -> Any:
-        """A key that stock JAX saved, around data that this arrays has already made."""
+        """A key that stock JAX saved, around data that this decoder has already made."""
         if not isinstance(data, Stored):
             raise damaged("a key has no key data")
         record = data.record._replace(key_impl=impl)

@@ -44,7 +44,7 @@ def children(node: Any) -> Iterable[tuple[str, object]]:
 
 def unread_arrays(made: Iterable[Stub]) -> list[str]:
     """The names of the stubs that seem to hold array data: raw bytes beside a dtype, or torch's storage."""
-    found = {}
+    found: dict[str, None] = {}
     for stub in made:
         state = stub.stub_state
         inner = state.values() if type(state) is dict else state if type(state) is tuple else (state,)

@@ -152,13 +152,22 @@ _CHECKS: dict[str, Check] = {
 def _typed(kind: Any, fields: Any) -> Any:
     if type(fields) is not dict:
         raise damaged(f"a {kind.__name__.lower()} is not a dict")
+    checks, required = _FIELDS[kind]
     for name, value in fields.items():
-        if name not in kind._fields or name not in _CHECKS or not _CHECKS[name](value):
+        if name not in checks or not checks[name](value):
             raise damaged(f"a record has a bad field {paths.short_repr(name)}")
-    for name in kind._fields:
-        if name not in fields and name not in kind._field_defaults:
-            raise damaged(f"a record lacks the field {name!r}")
+    if not required <= fields.keys():
+        raise damaged(f"a record lacks the field {min(required - fields.keys())!r}")
     return kind(**fields)
+
+
+_FIELDS = {
+    kind: (
+        {name: _CHECKS[name] for name in kind._fields if name in _CHECKS},
+        set(kind._fields) - set(kind._field_defaults),
+    )
+    for kind in (Record, Placement, Origin)
+}
 
 
 def decode(fields: Any, placements: dict[int, tuple[object, Placement]]) -> tuple[str, Any]:
@@ -177,10 +186,11 @@ def decode(fields: Any, placements: dict[int, tuple[object, Placement]]) -> tupl
     _check_placement(what, placement)
     if what != "array":
         return what, placement
-    rest = {name: value for name, value in fields.items() if name not in ("version", "type")}
+    rest = {**fields, "placement": placement}
+    del rest["version"], rest["type"]
     if "origin" in rest:
         rest["origin"] = _typed(Origin, rest["origin"])
-    record = _typed(Record, {**rest, "placement": placement})
+    record = _typed(Record, rest)
     check_record(record)
     return what, record
 

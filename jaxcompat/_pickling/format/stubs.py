@@ -140,7 +140,7 @@ def name_of(function: object) -> str:
     return f"{getattr(function, '__module__', None)}.{name}"
 
 
-def _attribute_dicts(state: object) -> list[dict[Any, Any]]:
+def _attribute_dicts(state: Any) -> list[dict[Any, Any]]:
     """Pickle's usual state is an object's `__dict__`, or a pair of that and its slots."""
     if type(state) is tuple and len(state) == 2 and type(state[1]) is dict:
         return [state[0] or {}, state[1]] if state[0] is None or type(state[0]) is dict else []

@@ -34,4 +34,4 @@ def is_known(function: object) -> bool:
         for name, value in list(getattr(sys.modules.get(module), "__dict__", {}).items()):
             if value is function:
                 return name not in _READ_OR_WRITE_FILES and not name.startswith("_")
-    return type(function) is FunctionType and f"{function.__module__}.".startswith(_LAYER_PACKAGES)
+    return isinstance(function, FunctionType) and f"{function.__module__}.".startswith(_LAYER_PACKAGES)

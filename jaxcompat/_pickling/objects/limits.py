@@ -70,9 +70,15 @@ class Limits:
                 self.spend_on(value, True)
 
     def spend_on_record(self, fields: object) -> None:
-        for part in (fields, *fields.values()) if type(fields) is dict else ():
-            if type(part) is dict:
-                self.spend(_POINTER * sum(self._measure(value)[1] for value in (*part, *part.values())))
+        """Decoding checks and hashes all of an array's record, which may share its parts with others."""
+        count = 0
+        for value in fields.values() if type(fields) is dict else ():
+            for part in value.values() if type(value) is dict else (value,):
+                if type(part) is tuple:
+                    count += len(part)
+                    for item in part:
+                        count += len(item) if type(item) is tuple else 0
+        self.spend(_POINTER * count)
 
     def spend_on_keys(self, container: object, keys: Iterable[object]) -> None:
         """Hashing and comparing walk all of a key, in C and with no check of the stack."""

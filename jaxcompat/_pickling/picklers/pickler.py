@@ -13,7 +13,7 @@ from jaxcompat._arrays.leaves import JAX_TYPES
 from jaxcompat._base import paths
 from jaxcompat._base.errors import PlacementError, tracer_error, unreduced_error
 from jaxcompat._jax import DeviceArray, Tracer, context, dtypes, era, literals, refs
-from jaxcompat._jax.host_buffers import as_bytes
+from jaxcompat._jax.host_buffers import ALIGNMENT, as_bytes
 from jaxcompat._jax.types import HostArray
 from jaxcompat._pickling.arrays.building import _restore
 from jaxcompat._pickling.errors import damaged, summary
@@ -186,15 +186,15 @@ class _Pickler(pickle.Pickler):
         return self._numpy_array(stored.joined())
 
     def _values(self, block: HostArray) -> bytes | int:
-        return (
-            jax_arrays.to_bytes(block)
-            if block.nbytes < SMALLEST
-            else self.container.add(as_bytes(block).data)
-        )
+        return jax_arrays.to_bytes(block) if block.nbytes < SMALLEST else self._block(as_bytes(block).data)
 
     def _block(self, block: Block) -> bytes | int:
         data = block.take().data if isinstance(block, Payload) else memoryview(block)
-        return data.tobytes() if len(data) < SMALLEST else self.container.add(data)
+        if len(data) < SMALLEST:
+            return data.tobytes()
+        # XLA aligns its own memory. A JAX array at any other address may share a NumPy array's.
+        is_foreign = np.frombuffer(data, np.uint8).ctypes.data % ALIGNMENT != 0
+        return self.container.add(data, may_change=is_foreign)
 
     def _numpy_array(self, array: HostArray) -> Any:
         """NumPy's own pickles name modules that moved in 2.0, and pickle would keep their data to the end."""
@@ -213,7 +213,9 @@ class _Pickler(pickle.Pickler):
         if len(data) < SMALLEST:
             buffer = bytearray(data) if writable else bytes(data)
         else:
-            buffer = Call(operator.getitem, self.container.token, self.container.add(data, writable))
+            buffer = Call(
+                operator.getitem, self.container.token, self.container.add(data, writable, may_change=True)
+            )
         return np.ndarray, (array.shape, array.dtype, buffer, *((0, None, "F") if is_fortran else ()))
 
 

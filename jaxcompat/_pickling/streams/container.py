@@ -74,14 +74,16 @@ class ContainerWriter:
         # A large bytearray comes as itself, and could change before it is written.
         self._pickle.append(data if isinstance(data, bytes) else bytes(pickle.PickleBuffer(data).raw()))
 
-    def add(self, data: bytes | memoryview, writable: bool = False) -> int:
-        """Writes a payload of flat bytes, and returns its number."""
+    def add(self, data: bytes | memoryview, writable: bool = False, may_change: bool = False) -> int:
+        """Writes a payload of flat bytes, and returns its number.
+
+        If another thread `may_change` the data, the file and the checksum get the same private copy of it.
+        """
         checksum, before = Checksum(), _before_payload(self._count, len(data), writable)
         self._sink.write(before)
-        # Another thread may be writing to the array, even to a JAX array that shares a NumPy array's memory.
-        # The checksum has to be that of the bytes in the file, so both are taken from one copy.
-        for start in range(0, len(data), _COPIED_AT_ONCE):
-            part = bytes(data[start : start + _COPIED_AT_ONCE])
+        step = _COPIED_AT_ONCE if may_change else max(len(data), 1)
+        for start in range(0, len(data), step):
+            part = bytes(data[start : start + step]) if may_change else data
             checksum.add(part)
             self._sink.write(part)
             checksum.catch_up()

@@ -82,7 +82,7 @@ class Unguided:
         if kind is collections.deque:
             return kind(self._values(saved, path), saved.maxlen)
         if kind in (dict, collections.OrderedDict, collections.defaultdict, FieldValues):
-            result = kind(saved.default_factory) if kind is collections.defaultdict else kind()
+            result: Any = kind(saved.default_factory) if kind is collections.defaultdict else kind()
             keys = self._values(saved, path)
             maker.limits.spend_on_keys(result, keys)
             result.update(

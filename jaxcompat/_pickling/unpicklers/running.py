@@ -90,7 +90,7 @@ def _read_in_python(contents: Contents, maker: ObjectMaker) -> Any:
         return result
     finally:
         # The unpickler refers to itself, and its memo holds every array and payload.
-        vars(unpickler).clear()
+        unpickler.__dict__.clear()
 
 
 def _read_trusted(source: Source, maker: ObjectMaker) -> Any:

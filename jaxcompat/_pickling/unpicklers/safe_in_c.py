@@ -17,11 +17,13 @@ import itertools
 import operator
 import pickle
 import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from jaxcompat._pickling.objects.safe import SafeMaker
 from jaxcompat._pickling.streams.container import Contents
+from jaxcompat._pickling.streams.payloads import SMALLEST
 from jaxcompat._pickling.streams.source import Source
 
 _CHUNK = 1 << 16
@@ -39,8 +41,11 @@ _SIZED = {
     **dict.fromkeys(pickle.BINUNICODE + pickle.BINBYTES, 4),
     **dict.fromkeys(pickle.BYTEARRAY8, 8),
 }
+_LONG = pickle.LONG1[0]
+_END_OF_ARRAY = pickle.MEMOIZE + pickle.TUPLE3
 _ATOMS = frozenset({int, float, str, bytes, bool, type(None), bytearray, set})
 _ABSENT: Any = object()
+_UNSEEN: tuple[int, Any] = -1, None
 
 
 class Unusual(Exception):
@@ -49,7 +54,7 @@ class Unusual(Exception):
 
 @functools.cache
 def _harmless_run() -> Callable[..., Any]:
-    """Matches opcodes that need no attention. It takes a repeated key with its value in one step."""
+    """Matches opcodes that need no attention. Each repeat is costly, so one takes a few dict items."""
 
     def sized(opcode: bytes, longest: int) -> bytes:
         sizes = [re.escape(bytes([size])) + b".{%d}" % size for size in range(longest + 1)]
@@ -64,8 +69,11 @@ def _harmless_run() -> Callable[..., Any]:
     )
     names += " ADDITEMS STACK_GLOBAL REDUCE NEWOBJ NEWOBJ_EX BUILD"
     bare = re.escape(b"".join(getattr(pickle, name) for name in names.split()))
-    pattern = b"(?:%s.(?:%s)|[%s]+|%s){0,1000}" % (pickle.BINGET, value, bare, value)
-    return re.compile(pattern, re.DOTALL).match
+    pair = b"%s.(?:%s)" % (pickle.BINGET, value)
+    # Possessive repeats, which are sound since Python 3.11.5, only save time.
+    possessive = b"+" if sys.version_info >= (3, 11, 5) else b""
+    step = b"[%s]*%s(?:%s|%s|)(?:%s|)(?:%s|)" % (bare, possessive, pair, value, pair, pair)
+    return re.compile(b"(?:%s){0,500}%s" % (step, possessive), re.DOTALL).match
 
 
 def _scan(source: Source) -> list[bytes]:
@@ -94,13 +102,16 @@ def _scan(source: Source) -> list[bytes]:
             size = data[at + 1] if width == 1 else int.from_bytes(data[at + 1 : at + 1 + width], "little")
             at += 1 + width + size
             string_bytes += size
-            long_integers += code == pickle.LONG1[0] and size > 8
+            long_integers += code == _LONG and size > 8
             if (
                 size > _LONGEST_STRING
                 or string_bytes > _MOST_STRING_BYTES
                 or long_integers > _MOST_LONG_INTEGERS
             ):
                 raise Unusual
+            if data[at : at + 2] == _END_OF_ARRAY:  # which saves a turn of this loop for most arrays
+                parts += data[start : at + 2], pickle.BINPERSID
+                start = at = at + 2
         elif code == pickle.FRAME[0]:
             parts.append(data[start:at])
             start = at = at + 9
@@ -157,9 +168,10 @@ class _Name(type):
 
     __hash__ = None  # type: ignore[assignment]
     target: tuple[str, str]
+    is_restore: bool
 
     def __call__(cls, *arguments: object) -> object:
-        return _ArrayCall(arguments) if cls.target == _RESTORE else _Call(cls, arguments, None)
+        return _ArrayCall(arguments) if cls.is_restore else _Call(cls, arguments, None)
 
     def __setstate__(cls, state: object) -> None:
         raise Unusual
@@ -173,25 +185,26 @@ def _new(cls: _Name, /, *arguments: object, **keywords: object) -> _Call:
 
 
 class _Recorder(pickle.Unpickler):
-    persistent_load = _Tuple  # type: ignore[assignment]
+    persistent_load = _Tuple
     names = 0
 
     def find_class(self, module: str, name: str) -> _Name:
         self.names += 1
         if self.names > _MOST_NAMES:
             raise Unusual
-        return _Name("Name", (), {"target": (module, name), "__new__": _new, "__slots__": ()})
+        facts = {"target": (module, name), "is_restore": (module, name) == _RESTORE}
+        return _Name("Name", (), {**facts, "__new__": _new, "__slots__": ()})
 
 
-def _check_shape(root: object, allowance: int) -> None:
+def _check_shape(root: object, allowance: int, counts_leaves: bool) -> None:
     """Walks a level at a time, in C. A cycle or too much sharing uses up the levels or the allowance."""
     level = [root]
     for _ in range(_MOST_LEVELS):
-        allowance -= sum(map(operator.length_hint, level))
-        if allowance < 0:
-            raise Unusual
         # Python does not track a dict of numbers and text. The decoder checks the arrays' records.
         inner = [part for part in filter(gc.is_tracked, level) if type(part) in (list, dict, _Tuple, _Call)]
+        allowance -= sum(map(operator.length_hint, level if counts_leaves else inner))
+        if allowance < 0:
+            raise Unusual
         if not inner:
             return
         level = gc.get_referents(*inner)
@@ -202,7 +215,7 @@ class _Replay:
     """Has the maker make what was recorded, in the pickle's order. It changes lists and dicts in place."""
 
     def __init__(self, maker: SafeMaker, token: object, payloads: object) -> None:
-        self._maker = maker
+        self._maker, self._single_blocks = maker, maker.arrays.single_blocks
         # By id: the record, to keep its id taken, and its value.
         self._done: dict[int, tuple[object, Any]] = {id(token): (token, payloads)}
 
@@ -214,7 +227,13 @@ class _Replay:
             return done[1]
         result: Any = record
         if kind is _ArrayCall:
-            result = self._array(record)
+            # Most leaves of a tree are a record that has been checked, and a few bytes.
+            size, make = self._single_blocks.get(id(record[0]), _UNSEEN) if len(record) == 3 else _UNSEEN
+            if size >= 0 and type(data := record[2]) is bytes and len(data) == size < SMALLEST:
+                result = make((data,))
+            else:
+                restore = self._maker.find_class(*_RESTORE)
+                result = self._maker.make(restore, tuple(map(self.value, record)), None)
         elif kind is _Tuple:
             result = tuple(record if _ATOMS.issuperset(map(type, record)) else map(self.value, record))
         elif kind is dict:
@@ -230,15 +249,6 @@ class _Replay:
             result = self._maker.find_class(*record.target)
         self._done[id(record)] = record, result
         return result
-
-    def _array(self, arguments: _ArrayCall) -> Any:
-        maker = self._maker
-        is_usual = len(arguments) == 3 and type(arguments[2]) is bytes and not maker.refused
-        if is_usual and maker.arrays.has_seen(arguments[0]):
-            # Most leaves of a tree: a record that has been checked, and a few bytes.
-            maker.limits.spend(len(arguments[2]))
-            return maker.arrays.restore(*arguments)
-        return maker.make(maker.find_class(*_RESTORE), tuple(map(self.value, arguments)), None)
 
     def _object(self, call: _Call) -> Any:
         maker, value = self._maker, self.value
@@ -270,7 +280,7 @@ def load(contents: Contents, maker: SafeMaker) -> Any:
         has_records = pickle.BINPERSID in parts
         del parts
         token, result = recorder.load()
-        _check_shape(result, 1_000_000 + 8 * size)
+        _check_shape(result, 1_000_000 + 8 * size, counts_leaves=type(maker) is SafeMaker)
     except (
         Unusual,
         pickle.UnpicklingError,
