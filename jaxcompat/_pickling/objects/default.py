@@ -66,7 +66,7 @@ class DefaultMaker(SafeMaker):
             found = pickled_names.find_class(module, name)
             self.allowed[id(found)] = found
             return found
-        found = library_functions.find_in_jax(module, name) or find_imported(module, name)
+        found = library_functions.find(module, name)
         if data_classes.holds_only_data(found):
             self._data_classes.add(id(found))
             return found
@@ -81,7 +81,8 @@ class DefaultMaker(SafeMaker):
 
     def call_other(self, function: Any, arguments: tuple[Any, ...], keywords: Keywords | None) -> Any:
         if id(function) in self._makers:
-            return self._makers[id(function)](*arguments, **(keywords or {}))
+            make = self._makers[id(function)]
+            return self.run(function, (), lambda: make(*arguments, **(keywords or {})))
         if function is RECONSTRUCTOR and id(arguments[0]) in self._data_classes:
             return self._from_old_protocol(*arguments)
         if id(function) not in self._data_classes:

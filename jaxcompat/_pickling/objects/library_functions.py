@@ -17,10 +17,10 @@ _LAYER_PACKAGES = ("equinox.nn.", "flax.linen.", "flax.nnx.nn.", "optax.")
 _READ_OR_WRITE_FILES = ("load", "save", "savez", "fromfile")
 
 
-def find_in_jax(module: str, name: str) -> object | None:
-    """What one of JAX's public modules exports, under that name or under a private one of any release."""
+def find(module: str, name: str) -> object | None:
+    """What is imported under a name. A private name of any JAX release may also give the public one."""
     if module.partition(".")[0] != "jax":
-        return None
+        return find_imported(module, name)
     public = pickled_names.public_module(module)
     importlib.import_module(public)
     found = find_imported(module, name)
@@ -34,4 +34,5 @@ def is_known(function: object) -> bool:
         for name, value in list(getattr(sys.modules.get(module), "__dict__", {}).items()):
             if value is function:
                 return name not in _READ_OR_WRITE_FILES and not name.startswith("_")
-    return isinstance(function, FunctionType) and f"{function.__module__}.".startswith(_LAYER_PACKAGES)
+    is_function = issubclass(type(function), FunctionType)
+    return is_function and f"{function.__module__}.".startswith(_LAYER_PACKAGES)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxcompat._jax import dtypes
+from jaxcompat._jax.trees import Step
 from jaxcompat._jax.types import DType, HostArray
 from jaxcompat._pickling.format import stubs
 from jaxcompat._pickling.format.stubs import Name, Stub
@@ -62,6 +63,8 @@ def reduce_stub(value: Name | Stub, is_key: bool) -> tuple[Any, ...]:
     if isinstance(value, Name):
         return instead(repr(value))
     parts = stubs.contents(value)
+    if stubs.is_member_by_name(value):
+        parts = [(Step("attribute", "name"), value.stub_args[1])]
     values = tuple(part for _, part in parts)
     if is_key:
         is_plain = parts and all(type(part) in _ATOMS for part in values)

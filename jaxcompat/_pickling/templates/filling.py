@@ -8,6 +8,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import jax
+
 from jaxcompat._base import paths
 from jaxcompat._jax.trees import Step
 from jaxcompat._pickling.arrays.building import ArrayLoader
@@ -87,6 +89,8 @@ class _Plan:
             if matching.is_surely_data(saved):
                 raise Mismatch(f"is a {type(value).__name__}, but the file has {describe(saved)}")
             return lambda: value
+        if isinstance(value, jax.ShapeDtypeStruct) and matching.is_only_code(saved):
+            return lambda: value  # the state itself held such a struct
         if saved is ABSENT:
             raise Mismatch(f"is not in the file{hint}")
         if isinstance(value, enum.Enum):

@@ -65,6 +65,8 @@ def match(node: Node, saved: Any) -> Match:
             keys[index] = routes[index][0] if routes.get(index) else ABSENT
     used = {*keys, *node.attributes}
     extra = {key: value for key, value in own.items() if key not in used}
+    if node.kind == "object":  # a function that it lacks is no state
+        extra = {key: value for key, value in extra.items() if not is_only_code(value)}
     places = {key: place for place, key in enumerate(own)}
     # A key of a mapping may have the name of one of its attributes.
     named = saved.stub_attributes if type(saved) is Stub and node.kind == "mapping" else members
@@ -261,7 +263,7 @@ def describe(saved: object) -> str:
         return "an array"
     kind = saved.stub_name if isinstance(saved, Stub) else type(saved).__name__
     if type(saved) is Labelled:
-        kind = paths.shortened(saved.label.removesuffix(labels.IN_PART).replace(":", "."), 200)
+        kind = paths.printable(saved.label[:200].removesuffix(labels.IN_PART).replace(":", "."))
     keys = (
         [step.key for step, _ in stubs.contents(saved)] if isinstance(saved, Stub) else list(_members(saved))
     )

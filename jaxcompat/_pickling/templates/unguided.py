@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxcompat._base import paths
 from jaxcompat._pickling.arrays.building import ArrayLoader
 from jaxcompat._pickling.format import labels
 from jaxcompat._pickling.format.labels import FieldValues, Labelled
@@ -48,8 +49,9 @@ class Unguided:
                 if not self._maker.refused:
                     raise
         if self._maker.refused:
+            needed = paths.printable(paths.shortened(", ".join(self._maker.refused), 2000))
             raise ValueError(
-                f"like{path} needs {', '.join(self._maker.refused)} from the file, which load does not make "
+                f"like{path} needs {needed} from the file, which load does not make "
                 "by itself. Put a value with the saved structure in the template, or leave the key out."
             )
         return result
@@ -86,7 +88,7 @@ class Unguided:
             keys = self._values(saved, path)
             maker.limits.spend_on_keys(result, keys)
             result.update(
-                zip(keys, [self._value(item, f"{path}[{key!r:.100}]") for key, item in saved.items()])
+                zip(keys, [self._value(item, path + paths.item_step(key)) for key, item in saved.items()])
             )
             return result
         if kind is np.ndarray and saved.dtype.kind == "O":
