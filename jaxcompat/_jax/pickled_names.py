@@ -37,7 +37,7 @@ OLD_ENUMS = {
     "RandomAlgorithm": "jaxlib.xla_extension.ops",
 }
 # A pickle with any of this text may hold an object that the unpickler in C cannot finish in place.
-SIGNS_OF_INTERNALS = (b"jaxlib", b"ml_dtypes", b"tensorflow", b"PRNGKey", b"ShapeDtypeStruct", b"jax._src.l")
+TEXT_OF_INTERNALS = (b"jaxlib", b"ml_dtypes", b"tensorflow", b"PRNGKey", b"ShapeDtypeStruct", b"jax._src.l")
 # Where JAX exports the functions that models keep as values, in order of preference.
 PUBLIC_MODULES = (
     *("jax.nn", "jax.numpy", "jax.lax", "jax.random", "jax", "jax.nn.initializers", "jax.numpy.linalg"),

@@ -47,7 +47,7 @@ def test_a_handle_undoes_only_its_own_call():
     assert not jaxcompat.is_installed()
 
 
-@pytest.mark.parametrize("install", [jaxcompat.install, jaxcompat.legacy.install], ids=["shim", "legacy"])
+@pytest.mark.parametrize("install", [jaxcompat.install, jaxcompat.legacy.install], ids=["install", "legacy"])
 class TestHolders:
     def test_it_stays_on_until_the_last_holder_leaves(self, install):
         with install():  # so that everything is imported
@@ -70,7 +70,7 @@ class TestHolders:
         assert snapshot() != during
 
 
-def test_a_block_in_another_thread_keeps_the_shim_on():
+def test_a_block_in_another_thread_keeps_it_installed():
     entered, left, seen = threading.Event(), threading.Event(), []
 
     def other():

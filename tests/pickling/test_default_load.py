@@ -172,6 +172,11 @@ HOSTILE = {
     "__setstate__": new("HERE:Restoring") + value({"x": 1}) + b"b",
     "__del__": new("HERE:Finalizing"),
     "_missing_": call(f"{HERE}.Lenient", value(2)),
+    "a method that a state puts in place": new("HERE:Plain")
+    + b"}"
+    + value("extend")
+    + name("HERE:Eager")
+    + b"sb(Ne",
     "an import": name("this:s"),
     "a lazy attribute": name("lazy_module:anything"),
     "a state for a class": name("HERE:Key") + value((None, {"added": 1})) + b"b",

@@ -70,7 +70,7 @@ def test_threads_copy_and_dump_while_another_installs_and_uninstalls(tmp_path):
             testing.assert_same(
                 [jaxcompat.copy(source), jaxcompat.loads(jaxcompat.dumps(source))], [source] * 2
             )
-            # Stock or shimmed, whichever is in place: the values are right.
+            # Stock or patched, whichever is in place: the values are right.
             assert np.array_equal(copy.deepcopy(source), source)
             assert np.array_equal(pickle.loads(pickle.dumps(source)), source)
             jaxcompat.dump([number, source], tmp_path / "shared")

@@ -57,7 +57,7 @@ def test_an_array_of_several_tiles(version):
     assert np.array_equal(found, np.tile(whole_state.GRID, (100, 1)))
 
 
-def under_the_drop_in(data):
+def under_the_layer(data):
     jaxcompat.legacy.install()
     return pickle.loads(data)
 
@@ -78,16 +78,16 @@ def safely(data):
     return jaxcompat.loads(data, weights_only=True, allow=allow)
 
 
-@pytest.mark.parametrize("load", [jaxcompat.loads, trusting, safely, under_the_drop_in])
+@pytest.mark.parametrize("load", [jaxcompat.loads, trusting, safely, under_the_layer])
 @pytest.mark.parametrize(("name", "data"), STRUCTURES)
 def test_structures_of_each_release(name, data, load):
     if name == "tree" and not structures.CAN_UNPICKLE_TREES:
         with pytest.raises(pickle.UnpicklingError, match=r"PyTreeDef.*Upgrade JAX"):
             jaxcompat.loads(data)
         return
-    if load is under_the_drop_in and b"registry" in data and not find("jax._src.tree_util:default_registry"):
-        pytest.skip("the drop-in reads older structures, and this one is newer")
-    if load is under_the_drop_in and name == "algorithm" and not can_pickle(MAKERS[name]()):
+    if load is under_the_layer and b"registry" in data and not find("jax._src.tree_util:default_registry"):
+        pytest.skip("the compatibility layer reads older structures, and this one is newer")
+    if load is under_the_layer and name == "algorithm" and not can_pickle(MAKERS[name]()):
         pytest.skip("this JAX cannot pickle or unpickle the enum")
     found, expected = load(data), MAKERS[name]()
     assert type(found) is type(expected) and found == expected and repr(found) == repr(expected)

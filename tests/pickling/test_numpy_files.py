@@ -70,3 +70,9 @@ def test_an_archive_with_another_kind_of_file():
         archive.writestr("notes.txt", "text")
     with pytest.raises(pickle.UnpicklingError, match=r"notes\.txt"):
         jaxcompat.loads(file.getvalue())
+
+
+def test_a_dtype_that_would_kill_numpy():
+    data = written(np.save, np.zeros(1, "M8[10s]")).replace(b"[10s]", b"[s/0]")
+    with pytest.raises(pickle.UnpicklingError, match="does not know"):
+        jaxcompat.loads(data)

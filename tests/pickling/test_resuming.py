@@ -236,6 +236,15 @@ def test_unnamed_children_that_an_earlier_release_saved_by_position():
     assert resumed(jaxcompat.dumps, {0: 1, 1: 2}, Named(a=0, b=0)).parts == {"a": 1, "b": 2}
 
 
+def test_the_optimizers_among_jaxs_examples():
+    from jax.example_libraries import optimizers
+
+    saved, fresh = (optimizers.adam(0.1)[0]({"w": ONE * number}) for number in (1, 0))
+    unpacked = map(optimizers.unpack_optimizer_state, (saved, fresh))
+    assert resumed(WRITERS["leaves"], *unpacked)["w"].subtree[0] == 1
+    assert jax.tree_util.tree_leaves(resumed(WRITERS["leaves"], saved, fresh))[0] == 1
+
+
 class Doubling(Box):
     def __getstate__(self):
         return {"part": self.part * 2}

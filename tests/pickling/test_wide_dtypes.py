@@ -1,4 +1,4 @@
-"""64-bit arrays while x64 is off: the drop-in narrows as JAX does, and `load` stays exact."""
+"""64-bit arrays while x64 is off: the compatibility layer narrows as JAX does, and `load` stays exact."""
 
 import pickle
 import warnings
@@ -20,20 +20,20 @@ def wide(value):
         return jax.device_put(value)
 
 
-def drop_in():
+def install_the_layer():
     jaxcompat.install()
     jaxcompat.legacy.install()
 
 
 def pickled_both_ways(value):
-    """By stock JAX, and by the same program under the drop-in, which stays on."""
+    """By stock JAX, and by the same program under the compatibility layer, which stays on."""
     stock = pickle.dumps(wide(value))
-    drop_in()
+    install_the_layer()
     return stock, pickle.dumps(wide(value))
 
 
 @pytest.mark.parametrize("value", [*FITTING, np.zeros((0, 2))], ids=repr)
-def test_the_drop_in_narrows_as_jax_does(value):
+def test_the_layer_narrows_as_jax_does(value):
     expected = pickle.loads(pickle.dumps(wide(value)))
     assert expected.dtype != value.dtype
     for data in pickled_both_ways(value):
@@ -46,7 +46,7 @@ def test_the_drop_in_narrows_as_jax_does(value):
 
 
 @pytest.mark.parametrize("value", TOO_LARGE, ids=repr)
-def test_the_drop_in_keeps_what_does_not_fit_and_warns(value):
+def test_the_layer_keeps_what_does_not_fit_and_warns(value):
     for data in pickled_both_ways(value):
         with pytest.warns(UserWarning, match=f"{value.dtype}.*NumPy.*jax_enable_x64") as caught:
             result = pickle.loads(data)
@@ -70,8 +70,8 @@ def test_load_is_exact_and_warns_once():
                 jaxcompat.loads(data)
 
 
-def test_what_dump_wrote_stays_exact_under_the_drop_in():
-    drop_in()
+def test_what_dump_wrote_stays_exact_under_the_layer():
+    install_the_layer()
     assert pickle.loads(jaxcompat.dumps(wide(FITTING[0]))).dtype == "float64"
 
 

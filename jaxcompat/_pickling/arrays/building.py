@@ -140,10 +140,10 @@ class ArrayLoader(ArrayDecoder):
         return make
 
     def _on_device(
-        self, record: Record, home: Location | None, dtype: DType, cast: Cast | None, weak_type: bool
+        self, record: Record, location: Location | None, dtype: DType, cast: Cast | None, weak_type: bool
     ) -> Maker:
         impl = record.key_impl and known_impl(record.key_impl, record.shape)
-        sharding, committed = home or self.placer.home(record)
+        sharding, committed = location or self.placer.location(record)
         try:
             builder = era.builder(record.shape, dtype, weak_type, sharding, committed)
         except (ValueError, IndexError, AssertionError) as error:

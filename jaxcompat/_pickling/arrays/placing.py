@@ -37,7 +37,7 @@ class Placer:
         self._locations: dict[tuple[Placement, bool, Device | None], Location] = {}
         self._warned = False
 
-    def home(self, record: Record) -> Location:
+    def location(self, record: Record) -> Location:
         if not record.committed and not record.placement.has_mesh:
             key = record.placement, record.off_default, context.chosen_device()
             if key not in self._locations:

@@ -96,7 +96,7 @@ def encode_placed(what: str, placement: Placement) -> Fields:
 
 
 def encode(record: Record, numbered: bool = False) -> Fields:
-    """With the lowest version that can tell it. A `numbered` record's payloads are in a container."""
+    """In the lowest format version that can hold it. A `numbered` record's payloads are in a container."""
     fields = {**_without_defaults(record), **encode_placed("array", record.placement)}
     if numbered or record.off_default:
         fields["version"] = 2

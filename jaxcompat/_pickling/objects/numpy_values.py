@@ -45,6 +45,10 @@ def dtype(code: Any, *flags: object, compound: bool = False) -> DType | Unfinish
     return Unfinished(lambda state: _finished_dtype(code, state)) if flags else np.dtype(code)
 
 
+def is_known_code(code: object) -> bool:
+    return type(code) is str and bool(_PLAIN.fullmatch(code) or _COMPOUND.fullmatch(code))
+
+
 def _finished_dtype(code: str, state: Any) -> DType:
     order, subarray, names, fields = checked(state, tuple)[1:5]
     if type(order) is not str or order not in ("<", ">", "|", "="):

@@ -21,13 +21,14 @@ from jaxcompat._pickling.errors import damaged, refusal
 from jaxcompat._pickling.format.labels import FieldValues
 from jaxcompat._pickling.format.stubs import Name, Stub, find_imported, name_of
 from jaxcompat._pickling.objects import data_classes, graph, imports, numpy_values, stock_jax
-from jaxcompat._pickling.objects.handlers import ArrayHandler, Handler, NotPlain, checked
+from jaxcompat._pickling.objects.handlers import ArrayHandler, Handler, NotPlain, Unfinished, checked
 from jaxcompat._pickling.objects.limits import Limits
 from jaxcompat._pickling.objects.plain import PlainValues
 from jaxcompat._pickling.objects.trusted import Keywords, ObjectMaker
 
 _LISTS = (list, collections.deque, Stub)
 _DICTS = (dict, collections.OrderedDict, collections.defaultdict, Stub)
+_FILLING_METHODS = {"append", "extend", "__setitem__", "__setstate__"}
 DILL = ("dill._dill", "dill.dill")
 RECONSTRUCTOR = copyreg._reconstructor  # type: ignore[attr-defined]
 
@@ -143,6 +144,8 @@ class SafeMaker(ObjectMaker):
             self.limits.spend_on([keywords])
         if type(function) is ArrayHandler and self.refused:
             return None  # the load is going to fail, so its arrays are not worth making
+        if issubclass(type(function), Handler) or self.plain.maker(function):
+            self._check_no_instance(arguments)
         if issubclass(type(function), Handler):
             if function.name == "_restore" and arguments and not self.arrays.has_seen(arguments[0]):
                 self.limits.spend_on_record(arguments[0])
@@ -162,6 +165,12 @@ class SafeMaker(ObjectMaker):
         if id(type(result)) in self.allowed and not isinstance(result, (type, enum.Enum)):
             self.own(result, [*arguments, *(keywords or {}).values()])
         return result
+
+    def _check_no_instance(self, values: tuple[Any, ...]) -> None:
+        """Our handlers would run an instance's methods, just by comparing or indexing it."""
+        for value in values if self.instances else ():
+            if id(value) in self.instances:
+                raise NotPlain(f"a {name_of(type(value))} where a plain value belongs")
 
     def call_other(self, function: Any, arguments: tuple[Any, ...], keywords: Keywords | None) -> Any:
         """For what is neither plain nor allowed."""
@@ -204,6 +213,12 @@ class SafeMaker(ObjectMaker):
         if id(target) in self.instances:
             self.limits.check_unhashed(target)
             self.held[id(target)] += parts
+            # Pickle looks these up on the instance, where an earlier state could have put any function.
+            if (
+                type(target).__dictoffset__
+                and _FILLING_METHODS & object.__getattribute__(target, "__dict__").keys()
+            ):
+                raise damaged("it replaces a method of an object")
         elif type(target) not in kinds:
             raise damaged(f"it puts items into a {type(target).__name__}")
 
@@ -218,6 +233,9 @@ class SafeMaker(ObjectMaker):
 
     def build(self, target: Any, state: Any) -> Any:
         self.limits.spend_on([state])
+        inside = state if type(state) is tuple else (state,)
+        if type(target) is Unfinished and any(id(value) in self.instances for value in inside):
+            raise damaged("an array or a dtype has an object for its state")
         result = super().build(target, state)
         return result if result is target else self._kept(result)
 

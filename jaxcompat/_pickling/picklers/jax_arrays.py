@@ -24,7 +24,7 @@ from jaxcompat._base.errors import deleted_error, unreduced_error
 from jaxcompat._base.placement import Placement
 from jaxcompat._jax import context, coordination, era, keys, shard_buffers
 from jaxcompat._jax.host_buffers import as_bytes
-from jaxcompat._jax.types import Array, HostArray
+from jaxcompat._jax.types import Array, HostArray, Sharding
 from jaxcompat._pickling.arrays.building import _restore
 from jaxcompat._pickling.arrays.placing import default_platform
 from jaxcompat._pickling.format import tokens
@@ -61,7 +61,7 @@ def reduce_array(array: Any, protocol: int, stock: Callable[[Any], Any]) -> Any:
     """`__reduce_ex__` under `install()`. `stock` is JAX's own `__reduce__`."""
     # A program that has not asked for jaxcompat should write files that can be read without it.
     if tokens.installed is tokens.LIKE_STOCK and is_exact_in_stock_pickle(array):
-        reduced = reduce_custom_key(array) if isinstance(array, keys.TYPES) else stock(array)
+        reduced = reduce_custom_key(array) if type(array) is not _ARRAY else stock(array)
         if not reduced[0].__module__.startswith("numpy"):  # JAX 0.2 pickled its arrays as NumPy's
             return reduced
     plan = known_plan(array)
@@ -89,14 +89,16 @@ def reduce_array(array: Any, protocol: int, stock: Callable[[Any], Any]) -> Any:
 
 def is_exact_in_stock_pickle(array: Any) -> bool:
     """Whether stock JAX's own pickle gives this array back as it is: uncommitted, on the default device."""
-    data = keys.unwrap(array)
+    data = array if type(array) is _ARRAY else keys.unwrap(array)
     if type(data) is not _ARRAY or data.is_deleted() or era.is_committed(data):
         return False
-    is_narrowed = context.is_wide(data.dtype) and not context.x64_is_on()
-    return not is_narrowed and era.sharding_of(data) == _default_sharding(jax.local_devices()[0])
+    is_narrowed = context.is_wide(data.aval.dtype) and not context.x64_is_on()
+    return not is_narrowed and _is_default(era.sharding_of(data))
 
 
-_default_sharding = functools.cache(era.single)
+@functools.lru_cache(maxsize=256)
+def _is_default(sharding: Sharding) -> bool:
+    return bool(sharding == era.single(jax.local_devices()[0]))
 
 
 def known_plan(array: Any) -> Plan | None:

@@ -12,7 +12,7 @@ from jaxcompat._pickling.errors import damaged, past_limit, truncated
 _CHUNK = 1 << 20
 # Data that is wanted out of order more often than this is decompressed into a temporary file.
 _MOST_REWINDS = 3
-# What the safe readers let compressed data grow to. gzip itself cannot reach this ratio.
+# What a safe load lets compressed data grow to. gzip itself cannot reach this ratio.
 FREE_EXPANSION = 256 << 20
 EXPANSION_RATIO = 1100
 

@@ -18,7 +18,7 @@ import numpy as np
 # A tile's 64-bit words. Both counts are odd, so that no run of one value can add up to zero.
 ROWS, COLUMNS = 31, 509
 TILE = 8 * ROWS * COLUMNS
-# Less than this is summed sooner than another thread wakes.
+# Summing less than this takes less time than waking another thread.
 WORTH_A_THREAD = 4 * TILE
 _IDLE_SECONDS = 0.05
 Data = Union[bytes, bytearray, memoryview]
@@ -27,8 +27,8 @@ Data = Union[bytes, bytearray, memoryview]
 class Checksum:
     """The checksum of all that is added, in order. Added data must not change until `value` is asked for.
 
-    The helper sums large data. Nothing waits for it to begin: on a busy machine that takes longer than the
-    sum, so `catch_up` does whatever it has not.
+    A background thread sums large data. On a busy machine it may start late, so `catch_up` never waits for it
+    to start, and sums whatever is left itself.
     """
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ class Checksum:
         if len(data) < WORTH_A_THREAD:
             self.catch_up()
         else:
-            _helper.ask(self)
+            _worker.ask(self)
 
     def value(self) -> int:
         self.catch_up()
@@ -69,7 +69,7 @@ class Checksum:
         self._rest = bytearray(view[end:])
 
 
-class _Helper:
+class _Worker:
     """One thread for all checksums. It stays between the arrays of a model, and ends when it is idle."""
 
     def __init__(self) -> None:
@@ -95,6 +95,6 @@ class _Helper:
         self._running.release()
 
 
-_helper = _Helper()
+_worker = _Worker()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_helper.reset)
+    os.register_at_fork(after_in_child=_worker.reset)

@@ -105,7 +105,7 @@ class Contents(NamedTuple):
 def unpack(source: Source) -> Contents:
     """Reads a container as far as its pickle, which it verifies. Any other pickle is left as it is."""
     has_mark = _has_mark(source)
-    source.forget()
+    source.stop_keeping()
     if not has_mark:
         return Contents(source)
     opening = source.read(len(_OPENING))
@@ -132,7 +132,7 @@ def unpack(source: Source) -> Contents:
 
 
 def _has_mark(source: Source) -> bool:
-    """Reads the mark if it is there. One damaged byte must not make it a file without checksums."""
+    """Reads the mark if it is there. A mark with one wrong byte is damage, not a pickle without checksums."""
     differences = 0
     # No whole pickle is this close to the mark, so the loop never reads into the next one.
     for expected in _MARK:

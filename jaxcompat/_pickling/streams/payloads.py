@@ -73,7 +73,7 @@ class Payload:
     def _read_at(self, start: int, size: int, checksum: Checksum) -> HostArray:
         if not self._source.defers:
             raise damaged("two arrays claim the same data")
-        self._source.detour(self.position + start)
+        self._source.visit(self.position + start)
         return self._source.read_buffer(size, None if self.checksum is None else checksum)
 
     def _verify(self, checksum: Checksum) -> None:

@@ -43,8 +43,8 @@ class Source:
         self._end = _size_of(file)
         # Whether data may be skipped, to be read later or never.
         self.defers = revisits or self.has_random_access
-        # Where reading goes on, while the file is elsewhere for `detour`.
-        self._resume: int | None = None
+        # Where reading goes on, while the file is elsewhere for `visit`.
+        self._resume_at: int | None = None
 
     @property
     def has_random_access(self) -> bool:
@@ -60,29 +60,29 @@ class Source:
         return raw.stored_size() if isinstance(raw, Decompressed) else self.tell() - self.start
 
     def tell(self) -> int:
-        return int(self.file.tell()) if self._resume is None else self._resume
+        return int(self.file.tell()) if self._resume_at is None else self._resume_at
 
     def seek(self, position: int) -> None:
-        self._resume = None
+        self._resume_at = None
         self.file.seek(position)
 
-    def forget(self) -> None:
+    def stop_keeping(self) -> None:
         """Says that the first bytes have been looked at, so that a pipe need keep no more of them."""
         if isinstance(self.file, Pipe) and not self.defers:
             self.file.is_keeping = False
 
-    def go_on(self) -> None:
-        """Puts the file back where reading stopped for a detour."""
-        if self._resume is not None:
-            self.seek(self._resume)
+    def resume(self) -> None:
+        """Puts the file back where reading stopped for a `visit`."""
+        if self._resume_at is not None:
+            self.seek(self._resume_at)
 
-    def detour(self, position: int) -> None:
+    def visit(self, position: int) -> None:
         """Lets `fill` and `read_buffer` read from `position`. Any other read goes on as if they had not."""
-        self._resume = self.tell()
+        self._resume_at = self.tell()
         self.file.seek(position)
 
     def read(self, size: int) -> bytes:
-        self.go_on()
+        self.resume()
         if size >= LARGE and not self._check_size(size):
             return self.read_buffer(size).tobytes()
         if size < 0:
@@ -94,7 +94,7 @@ class Source:
 
     def read_up_to(self, size: int) -> bytes:
         """Like `read`, where the end of the data is no error."""
-        self.go_on()
+        self.resume()
         return bytes(self.file.read(size))
 
     def peek(self, size: int) -> bytes:
@@ -107,19 +107,19 @@ class Source:
         return data
 
     def readline(self) -> bytes:
-        self.go_on()
+        self.resume()
         line: bytes = self.file.readline()
         if not line.endswith(b"\n"):
             raise truncated()
         return line
 
     def readinto(self, buffer: Any) -> int:
-        self.go_on()
+        self.resume()
         self.fill(memoryview(buffer))
         return len(buffer)
 
     def skip(self, size: int) -> None:
-        self.go_on()
+        self.resume()
         self._check_size(size)
         if size >= 2**62:
             raise truncated()
@@ -201,7 +201,7 @@ def reading(origin: Input, revisits: bool = False, limited: bool = False) -> Ite
         if decompressor is None:
             source = Source(file, revisits, numpy_format)
             yield source
-            source.go_on()
+            source.resume()
             if _is_decompressing(given):
                 given.peek(1)  # it compares its checksum only on seeing its end
             return

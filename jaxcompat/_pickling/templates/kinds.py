@@ -60,7 +60,9 @@ def is_code(value: object) -> bool:
     if isinstance(value, io.IOBase):
         return value.closed or not value.readable()
     is_wrapper = callable(value) and "__wrapped__" in getattr(value, "__dict__", ())
-    is_library = _module(value).partition(".")[0] in ("jax", "jaxlib", "typing")
+    # The optimizers among JAX's examples keep their state in ordinary objects.
+    module = _module(value)
+    is_library = module.partition(".")[0] in ("jax", "jaxlib", "typing") and "example_libraries" not in module
     return is_wrapper or is_library or isinstance(value, _STATELESS) or inspect.isroutine(value)
 
 

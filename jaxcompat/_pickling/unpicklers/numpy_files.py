@@ -60,7 +60,12 @@ def _read_array(source: Source, maker: ObjectMaker, unpickle: Unpickle) -> Any:
     size = int.from_bytes(source.read(2 if version == 1 else 4), "little")
     if bytes(mark) != other_formats.NPY or version not in (1, 2, 3) or size > _LONGEST_HEADER:
         raise damaged("an array has no valid header")
-    header = ast.literal_eval(source.read(size).decode("utf-8" if version == 3 else "latin1"))
+    text = source.read(size).decode("utf-8" if version == 3 else "latin1")
+    try:
+        header = ast.literal_eval(text)
+    except MemoryError:  # the parser's word for an expression that is too deep
+        raise damaged("an array has no valid header") from None
+    _check_dtype(header["descr"])
     dtype, shape = np.lib.format.descr_to_dtype(header["descr"]), numpy_values.checked_shape(header["shape"])
     if dtype.hasobject:
         array = unpickle(source)
@@ -70,3 +75,12 @@ def _read_array(source: Source, maker: ObjectMaker, unpickle: Unpickle) -> Any:
     data = Payload.next_in(source, math.prod(shape) * dtype.itemsize, True, defer)
     stored = numpy_values.from_bytes(data, dtype, shape, "F" if header["fortran_order"] else "C")
     return stored if maker.is_lazy else numpy_values.check_text(stored.read())
+
+
+def _check_dtype(description: Any) -> None:
+    """NumPy's parser dies on some codes, such as a time unit that is divided by zero."""
+    if type(description) is list:
+        for field in description:
+            _check_dtype(field[1])
+    elif not numpy_values.is_known_code(description):
+        raise refusal(f"The data has an array of dtype {description!r}, which jaxcompat does not know.")

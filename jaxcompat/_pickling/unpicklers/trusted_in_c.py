@@ -25,7 +25,7 @@ _SHORT_ARGUMENTS = {
     for opcode in pickletools.opcodes
     if opcode.arg is None or opcode.arg.n in (1, 2)
 }
-_SIGNS_OF_ARRAYS = (b"jaxcompat", *(name.encode() for name in stock_jax.ARRAY_FUNCTIONS))
+_TEXT_OF_ARRAYS = (b"jaxcompat", *(name.encode() for name in stock_jax.ARRAY_FUNCTIONS))
 # Pickle's memo holds the bytes of every JAX array to the end, so past this size they would double the peak.
 _MOST_HELD_TWICE = 16 << 20
 # Puts what `persistent_load` gives at the start of the memo, where a container has its token.
@@ -83,7 +83,7 @@ class Unpickler(pickle.Unpickler):
         self._payloads, self._arrays, self._source = contents.payloads, arrays, contents.opcodes
         self._unchecked_frames = frames
         is_large = contents.payloads is None and self._source.remaining() > _MOST_HELD_TWICE
-        self._signs = (*pickled_names.SIGNS_OF_INTERNALS, *(_SIGNS_OF_ARRAYS if is_large else ()))
+        self._telltale_text = (*pickled_names.TEXT_OF_INTERNALS, *(_TEXT_OF_ARRAYS if is_large else ()))
         super().__init__(_Primed(b"" if self._payloads is None else _PRIMER, contents.opcodes))
         self._classes: list[object] = []
         if self._payloads is not None:
@@ -99,7 +99,7 @@ class Unpickler(pickle.Unpickler):
         position = self._source.tell()
         for start, size in self._unchecked_frames:
             self._source.seek(start)
-            if any(map(self._source.read(size).__contains__, self._signs)):
+            if any(map(self._source.read(size).__contains__, self._telltale_text)):
                 raise NeedsPython
         self._unchecked_frames = []
         self._source.seek(position)
