@@ -52,7 +52,7 @@ if action == "save":
     jaxcompat.dump({**state, "step": 200}, folder / f"restarted{index}")
     jaxcompat.dump({**state, "step": jax.numpy.array(200)}, folder / f"counted{index}")
     jaxcompat.dump(state["replicated"], folder / f"replicated{index}")
-    with pytest.raises(jaxcompat.PlacementError, match=r"tree\['blocks'\] spans several processes"):
+    with pytest.raises(jaxcompat.PlacementError, match=r"tree\['rows'\] spans several processes"):
         jaxcompat.to_host(state)
 elif action == "restore":
     loaded = jaxcompat.load(own, on_missing="raise")
