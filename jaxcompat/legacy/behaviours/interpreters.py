@@ -21,6 +21,7 @@ if tracing.is_supported():
     from jax._src import ad_util, core
     from jax._src import linear_util as lu
     from jax._src.interpreters import ad, batching
+    from jax._src.interpreters import partial_eval as pe
 
     from jaxcompat.legacy.tracing import levels, views
     from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO
@@ -257,33 +258,46 @@ def batching_helpers(restore: Restorer) -> None:
 
 
 def _jvp(
-    f: Function, instantiate: bool | Sequence[bool], primals: Sequence[object], tangents: Sequence[object]
-) -> object:
-    trees = find("jax._src:flattree")
+    f: Function, store: lu.Store, has_aux: bool, instantiate: object, primals: Arguments, tangents: Arguments
+) -> tuple[list[object], list[object]]:
+    trees = find("jax._src:flattree", "jax._src.tree_util:FlatTree")
 
-    def nodes(values: Sequence[object]) -> object:
+    def nodes(values: Arguments) -> object:
         return trees.flatten(tuple(values), is_leaf=lambda value: isinstance(value, ad_util.Zero))
 
-    results = ad.jvp(f, nodes(primals), nodes(tangents), instantiate=instantiate)
-    return list(results[0]), list(results[1])
+    results, derivatives, *aux = ad.jvp(f, nodes(primals), nodes(tangents), has_aux, instantiate)
+    store.store(aux[0] if has_aux else None)
+    return list(results), list(derivatives)
 
 
 @tracing.if_supported
 def jvp_of_wrapped(restore: Restorer) -> None:
     def jvp(
-        today: Function,
-        fun: lu.WrappedFun,
-        has_aux: bool = False,
-        instantiate: object = True,
-        transform_stack: bool = True,
+        today: Function, fun: lu.WrappedFun, has_aux: bool = False, instantiate: object = True, transform_stack: bool = True
     ) -> object:
-        if has_aux:
-            raise NotImplementedError("jax.interpreters.ad.jvp(has_aux=True) is gone. Use jax.jvp instead.")
-        return lu.transformation2(
-            _jvp, fun, tuple(instantiate) if isinstance(instantiate, list) else instantiate
-        )()
+        chosen = tuple(instantiate) if isinstance(instantiate, list) else instantiate
+        transformed, aux = lu.transformation_with_aux2(_jvp, fun, has_aux, chosen)()
+        return (transformed, aux) if has_aux else transformed
 
-    _replace(restore, "ad.jvp", jvp, lambda fun, *args, **kwargs: isinstance(fun, lu.WrappedFun))
+    def linearize(today: Function, fun: lu.WrappedFun, *primals: object, has_aux: bool = False) -> object:
+        transformed, aux = lu.transformation_with_aux2(_jvp, fun, has_aux, True)()
+
+        def flat(*values: object) -> list[object]:
+            results, derivatives = transformed.call_wrapped(values[: len(primals)], values[len(primals) :])
+            return [*results, *derivatives]
+
+        known = [pe.PartialVal.known(primal) for primal in primals]
+        unknown = [pe.PartialVal.unknown(core.typeof(primal).to_tangent_aval()) for primal in primals]
+        jaxpr, outputs, consts = pe.trace_to_jaxpr_nounits(lu.wrap_init(flat, debug_info=NO_DEBUG_INFO), known + unknown)
+        half = len(outputs) // 2
+        return [output.get_known() for output in outputs[:half]], outputs[half:], jaxpr, consts, *[aux()][:has_aux]
+
+    def is_wrapped(fun: object, *args: object, **kwargs: object) -> bool:
+        return isinstance(fun, lu.WrappedFun)
+
+    if restore.change.changed <= _callers.RUNNING:
+        _replace(restore, "ad.jvp", jvp, is_wrapped)
+        _replace(restore, "ad.linearize", linearize, is_wrapped)
 
 
 @tracing.if_supported

@@ -16,6 +16,7 @@ import jax
 from jax._src import core
 from jax._src import linear_util as lu
 from jax._src.interpreters import batching
+from jax._src.interpreters import partial_eval as pe
 
 from jaxcompat.legacy import _gone
 from jaxcompat.legacy.restored.core import cur_sublevel
@@ -229,3 +230,17 @@ def find_top_trace(today: Function, xs: Operands) -> object:
     if isinstance(current, _Dispatcher) and current.takes(jax.tree_util.tree_leaves(list(xs))):
         return current.old_main.with_cur_sublevel()
     return today(xs)
+
+
+def raise_as_much_as_possible(value: object) -> object:
+    """Make a value a tracer of every old trace that began inside its own, so that they all meet its next use."""
+    inner: list[MainTrace] = []
+    own = getattr(value, "_trace", None)
+    for trace in reversed(core.unsafe_get_trace_stack(core.trace_ctx.trace)):
+        if isinstance(trace, _Dispatcher) and not trace.old_main.owns(value):
+            inner.append(trace.old_main)
+        elif isinstance(trace, (_Dispatcher, pe.DynamicJaxprTrace)) or (own and trace.main is own.main):
+            break
+    for main in reversed(inner):
+        value = main.with_cur_sublevel().full_raise(value)
+    return value
