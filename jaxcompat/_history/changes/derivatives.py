@@ -8,6 +8,11 @@ CHANGES: list[Record] = [
         "jax.custom_derivatives.linear_call",
         adapter="custom_transpose",
     ),
+    Removal(
+        ("jax._src.lax.control_flow.for_loop.for_loop", "jax._src.lax.control_flow.for_loop.scan"),
+        "jax.lax.scan or jax.lax.fori_loop",
+        adapter="for_loop",
+    ),
     Behaviour(
         "derivatives.integer_tangents",
         "0.4.34",

@@ -17,6 +17,7 @@ CHANGES: list[Record] = [
         rewrite=Rewrite('"%s(%s)" % ({transform_name}, {name})'),
     ),
     Removal(("jax.core.raise_as_much_as_possible",), "the value itself", adapter="tracing"),
+    Removal(("jax._src.sharding_impls.is_unspecified",), "a comparison with UNSPECIFIED", adapter="core"),
     Removal(("jax.core.AxisPrimitive",), "jax.extend.core.Primitive", adapter="core"),
     Removal(("jax.core.raise_to_shaped_mappings",), "the code without it", adapter="core"),
     Removal(("jax.core.lattice_join",), "either abstract value", adapter="core"),

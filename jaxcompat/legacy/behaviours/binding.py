@@ -17,6 +17,7 @@ from jaxcompat.legacy.tracing import patching
 if tracing.is_supported():
     from jax._src import core, dtypes
     from jax._src import linear_util as lu
+    from jax._src.interpreters import ad
 
     from jaxcompat.legacy.tracing import calls, levels, parameters, views
 
@@ -33,6 +34,16 @@ def _family(cls: type) -> Iterator[type]:
 
 def _is_called_by_jax(depth: int) -> bool:
     return _callers.asker(sys._getframe(depth + 1)) is _callers.STOCK
+
+
+def _taking_old_parameters(primitive: core.Primitive, rule: Function) -> Function:
+    """An interpreter may look up JAX's rule for an equation, and call it with the equation's parameters."""
+
+    @functools.wraps(rule)
+    def adapted(first: Sequence[object], /, *others: object, **params: object) -> object:
+        return rule(first, *others, **views.today(primitive, params, first)[1])
+
+    return adapted
 
 
 @tracing.if_supported
@@ -59,9 +70,20 @@ def old_parameters(restore: Restorer) -> None:
 
         return method
 
-    for primitive in {*parameters.changed_primitives(), *views.HOLD_CLOSED, calls.remat_p}:
-        for name in ("bind", "abstract_eval"):
+    def def_impl(today: Function, self: core.Primitive, impl: Function) -> Function:
+        release = _callers.release() or _callers.RUNNING
+        today(self, lambda *args, **params: impl(*args, **parameters.as_of(release, self, params, args)))
+        return impl
+
+    changed = set(parameters.changed_primitives())
+    restore.replace_method(core.Primitive, "def_impl", def_impl, when=lambda self, impl: self in changed)
+    for primitive in {*changed, *views.HOLD_CLOSED, calls.remat_p}:
+        for name in ("bind", "abstract_eval", "impl"):
             restore.patches.wrap(primitive, name, functools.partial(wrap, primitive, name))
+        for rules in (ad.primitive_jvps, ad.primitive_transposes):
+            if primitive in rules:
+                restore.patches.on_stop(functools.partial(rules.__setitem__, primitive, rules[primitive]))
+                rules[primitive] = _taking_old_parameters(primitive, rules[primitive])
 
 
 @tracing.if_supported

@@ -78,7 +78,8 @@ def closed_apart(restore: Restorer) -> None:
     for module in ("jax.core", "jax.extend.core", "jax._src.core"):
         patching.substitute(restore, f"{module}.ClosedJaxpr", views.ClosedJaxpr)
     for module in ("jax.core", "jax.extend.core.primitives"):
-        patching.substitute(restore, f"{module}.call_p", calls.call_p)
+        for primitive in (calls.call_p, calls.closed_call_p):
+            patching.substitute(restore, f"{module}.{primitive.name}_p", primitive)
     for module in map(find, _PARTIAL_EVAL):
         restore.replace_method(
             module, "convert_constvars_jaxpr", lambda today, jaxpr: views.reopened(jaxpr, 0), reports=False

@@ -200,3 +200,7 @@ def traverse_jaxpr_params(f: Callable[[object], object], params: Mapping[str, ob
 
 class AxisPrimitive(_core.Primitive):  # type: ignore[misc, name-defined]
     """Every primitive now meets each enclosing `vmap`, whether or not its operands are batched."""
+
+
+def is_unspecified(sharding: object) -> bool:
+    return sharding is find("jax._src.sharding_impls:UNSPECIFIED")

@@ -29,7 +29,9 @@ STAGED: dict[core.Primitive, CallPrimitive] = {}
 
 
 def as_function(jaxpr: core.Jaxpr) -> lu.WrappedFun:
-    return lu.wrap_init(functools.partial(core.eval_jaxpr, jaxpr, ()), debug_info=NO_DEBUG_INFO)
+    return lu.wrap_init(
+        functools.partial(core.eval_jaxpr, jaxpr, getattr(jaxpr, "consts", ())), debug_info=NO_DEBUG_INFO
+    )
 
 
 def _closed(jaxpr: object) -> core.Jaxpr:
@@ -75,6 +77,11 @@ class CallPrimitive(FormerPrimitive):
 
     def successor(self, params: Params) -> Operation:
         return self._staged, {**params, "call_jaxpr": _closed(params["call_jaxpr"])}
+
+
+class _ClosedCall(CallPrimitive):
+    def successor(self, params: Params) -> Operation:
+        return core.closed_call_p, {"call_jaxpr": views.plain(params["call_jaxpr"])}
 
 
 class _XlaCall(CallPrimitive):
@@ -142,3 +149,4 @@ custom_jvp_call_jaxpr_p, custom_vjp_call_jaxpr_p = (
     _WithJaxpr(custom_jvp_call_p),
     _WithJaxpr(custom_vjp_call_p),
 )
+closed_call_p = _ClosedCall("closed_call")

@@ -60,6 +60,10 @@ def operation(
     old = parameters.as_of(release, primitive, params, operands)
     if primitive in calls.STAGED:
         return _as_call(release, calls.STAGED[primitive], old["call_jaxpr"], old)
+    if primitive is core.closed_call_p and views.ARE_MERGED:
+        return OldOperation(
+            calls.closed_call_p, {"call_jaxpr": _inner_view(release, True, old["call_jaxpr"])}
+        )
     if primitive is calls.remat_p and release < _REMAT_TAKES_JAXPR:
         jaxpr = old.pop("jaxpr")
         return _as_call(release, calls.remat_call_p, jaxpr, {**old, "concrete": False, "name": "remat"})

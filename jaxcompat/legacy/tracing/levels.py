@@ -81,6 +81,14 @@ def _reentering(f: Function, main: MainTrace, *args: object) -> object:
         return f(*args)
 
 
+def inside_all(fun: lu.WrappedFun) -> lu.WrappedFun:
+    """`fun`, for a trace that ranks below all the old traces that are under way."""
+    for trace in reversed(core.unsafe_get_trace_stack(core.trace_ctx.trace)):
+        if isinstance(trace, _Dispatcher):
+            fun = _reentering(fun, trace.old_main)
+    return fun
+
+
 @lu.transformation_with_aux2
 def _unwrapping(
     f: Callable[..., Operands],

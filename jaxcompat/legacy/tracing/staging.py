@@ -12,7 +12,7 @@ from jax._src import linear_util as lu
 from jax.tree_util import PyTreeDef
 
 from jaxcompat.legacy import _callers
-from jaxcompat.legacy.tracing import calls, conversion, views
+from jaxcompat.legacy.tracing import calls, conversion, levels, views
 from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO
 
 Function = Callable[..., object]
@@ -20,11 +20,17 @@ Avals = Sequence[core.AbstractValue]
 Consts = list[object]
 
 
-def trace_to_jaxpr_final(
-    fun: lu.WrappedFun, in_avals: Avals, debug_info: object = None, keep_inputs: list[bool] | None = None
+def _trace(
+    fun: lu.WrappedFun, in_avals: Avals, keep_inputs: list[bool] | None = None
 ) -> tuple[core.Jaxpr, Avals, Consts]:
     jaxpr, out_avals, consts = calls.stock_trace(fun, in_avals, keep_inputs=keep_inputs)
     return conversion.opened(_callers.release() or _callers.RUNNING, jaxpr, len(consts)), out_avals, consts
+
+
+def trace_to_jaxpr_final(
+    fun: lu.WrappedFun, in_avals: Avals, debug_info: object = None, keep_inputs: list[bool] | None = None
+) -> tuple[core.Jaxpr, Avals, Consts]:
+    return _trace(levels.inside_all(fun), in_avals, keep_inputs)
 
 
 def _initial_style_open_jaxpr(
@@ -37,7 +43,7 @@ def _initial_style_open_jaxpr(
         trees.append(tree)
         return results
 
-    jaxpr, _, consts = trace_to_jaxpr_final(lu.wrap_init(flat, debug_info=NO_DEBUG_INFO), in_avals)
+    jaxpr, _, consts = _trace(lu.wrap_init(flat, debug_info=NO_DEBUG_INFO), in_avals)
     return jaxpr, consts, trees[0]
 
 
@@ -67,7 +73,7 @@ def _initial_style_jaxprs_with_common_consts(
 
 
 def custom_derivative_jaxpr(fun: lu.WrappedFun, in_avals: Avals) -> tuple[core.Jaxpr, Consts]:
-    jaxpr, _, consts = trace_to_jaxpr_final(fun, in_avals)
+    jaxpr, _, consts = _trace(fun, in_avals)
     return jaxpr, consts
 
 

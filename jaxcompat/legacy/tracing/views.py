@@ -161,8 +161,8 @@ class OpenJaxpr(_View):
         if effects is None:
             effects = pe.make_jaxpr_effects(constants, inputs, outputs, equations)
         origin = (debug_info or NO_DEBUG_INFO).with_unknown_names()
-        super().__init__([], constants + inputs, outputs, equations, effects, origin, is_high)
         self._constants = len(constants)
+        super().__init__([], constants + inputs, outputs, equations, effects, origin, is_high)
 
     @property
     def constvars(self) -> list[core.Var]:
