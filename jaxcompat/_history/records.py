@@ -67,13 +67,15 @@ class Subclass(NamedTuple):
 
 
 class Move(NamedTuple):
-    """Names that the compatibility layer finds by the generated tables, and whose fix needs more."""
+    """Names that the compatibility layer needs no record for, but whose fix does."""
 
     names: tuple[str, ...]
     advice: str
     parameters: str = ""
     rewrite: Rewrites = ()
     subclass: Subclass | None = None
+    # For another library's names, which the tables lack: the module that has them today.
+    module: str = ""
 
 
 class Rename(NamedTuple):
@@ -152,7 +154,7 @@ class Behaviour(NamedTuple):
     follows_program: bool = False
     # The commit or page that describes it, where the release's changelog does not.
     source: str = ""
-    # The old signature, or one for each function. What follows a star must now be passed by keyword.
+    # The old signature, or one for each function.
     parameters: str | Mapping[str, str] = ""
     # Whether the source of a call shows the change. Without it, only a trace does.
     shown_by: Callable[[Given], bool] | None = None

@@ -6,7 +6,7 @@ import functools
 import itertools
 import linecache
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from types import CodeType, FrameType
 
@@ -53,7 +53,7 @@ def start(path: str) -> ExitStack:
 
 def _expression(frame: FrameType) -> str:
     """The source of the instruction that a frame is running. Python has known its columns since 3.11."""
-    positions = getattr(frame.f_code, "co_positions", tuple)()
+    positions: Iterable[Sequence[int | None]] = getattr(frame.f_code, "co_positions", tuple)()
     first, last, start, end = next(itertools.islice(positions, frame.f_lasti // 2, None), [None] * 4)
     if first is None or last is None or start is None or end is None or last - first > _MAX_LINES:
         return ""

@@ -144,7 +144,8 @@ def diff(old: Source, new: Source) -> str:
 
     lines = []
     for (title, before), after in zip(old.texts_by_title().items(), new.texts_by_title().values()):
-        for line in difflib.unified_diff(split_lines(before), split_lines(after), *[plain(title)] * 2):
+        name = plain(title)
+        for line in difflib.unified_diff(split_lines(before), split_lines(after), name, name):
             lines.append(line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n")
     return "".join(lines)
 

@@ -20,6 +20,19 @@ def _split_list(args, ns):
     args, ends = list(args), list(itertools.accumulate(ns))
     return [args[start:end] for start, end in zip([0, *ends], [*ends, None])]
 """
+_NUMPY_MODULES = {
+    "arraypad": "pad",
+    "arraysetops": "ediff1d intersect1d isin setdiff1d setxor1d union1d unique",
+    "function_base": "angle append average cov delete diff digitize flip gradient insert interp iterable "
+    "median meshgrid percentile piecewise place quantile rot90 select sinc vectorize",
+    "histograms": "histogram histogram_bin_edges histogramdd",
+    "index_tricks": "c_ diag_indices fill_diagonal index_exp ix_ mgrid ndenumerate ndindex ogrid r_ s_",
+    "nanfunctions": "nanargmax nanargmin nanmax nanmean nanmedian nanmin nanstd nansum nanvar",
+    "polynomial": "poly poly1d polyder polyfit polyint polyval roots",
+    "shape_base": "apply_along_axis array_split column_stack dstack expand_dims kron split take_along_axis tile",
+    "twodim_base": "diag eye fliplr flipud tri tril tril_indices triu triu_indices vander",
+    "type_check": "imag iscomplex iscomplexobj isreal isrealobj nan_to_num real",
+}
 _EXTENSIONS = ("jax.lib.xla_extension", "jaxlib.xla_extension")
 
 CHANGES: list[Record] = [
@@ -45,6 +58,15 @@ CHANGES: list[Record] = [
         tuple(f"{module}.{name}" for module in _EXTENSIONS for name in ("CompiledFunction", "PjitFunction")),
         "the type of a jitted function",
         rewrite=Rewrite("type(jax.jit(lambda: None))", form="name"),
+    ),
+    Move(("imp.new_module",), "types.ModuleType", rewrite=Rewrite("types.ModuleType", form="name")),
+    Move(("imp.reload",), "importlib.reload", module="importlib"),
+    Move(("pipes.quote",), "shlex.quote", module="shlex"),
+    *(
+        Move(
+            tuple(f"numpy.lib.{module}.{name}" for name in names.split()), "the name in numpy", module="numpy"
+        )
+        for module, names in _NUMPY_MODULES.items()
     ),
     *(
         Move(

@@ -20,18 +20,15 @@ class Signature(NamedTuple):
     names: list[str]
     # The source text of each default.
     defaults: dict[str, str]
-    # How many of the parameters today's function still takes by position.
-    positional: int
 
 
 @functools.cache
 def signature(parameters: str) -> Signature:
-    """For text such as "a, axis=0, *, kind". Old code may pass those after the star by position too."""
+    """For text such as "a, axis=0"."""
     parts = [part.strip().partition("=") for part in parameters.split(",") if part.strip()]
     names = [name for name, _, _ in parts]
-    positional = names.index("*") if "*" in names else len(names)
     defaults = {name: default for name, _, default in parts if default}
-    return Signature([name for name in names if name != "*"], defaults, positional)
+    return Signature(names, defaults)
 
 
 def bind(call: ast.Call, names: list[str]) -> dict[str, Argument]:

@@ -34,19 +34,22 @@ def _looped_over(project: Project, target: ast.AST) -> Strings:
     loop = holder if column is None else syntax.parent(holder)
     if not isinstance(loop, (ast.For, ast.comprehension)):
         return []
-    listed, method = loop.iter, ""
-    if isinstance(listed, ast.Call) and isinstance(listed.func, ast.Attribute) and not listed.args:
-        listed, method = listed.func.value, listed.func.attr
+    listed, method = _without_method(loop.iter)
     if isinstance(listed, ast.Name) and len(bindings := project.variables.bindings(listed)) == 1:
-        listed = syntax.assigned_value(bindings[0]) or listed
-    if isinstance(listed, ast.Call) and syntax.last_name(listed.func) == "split" and not listed.args:
-        listed, method = getattr(listed.func, "value", listed), "split"
+        listed, inner = _without_method(syntax.assigned_value(bindings[0]) or listed)
+        method = method or inner
     if method == "split":
         return [(word, listed) for word in (syntax.text_of(listed) or "").split()]
+    items: list[ast.expr | None] = list(getattr(listed, "elts", ()))
     if isinstance(listed, ast.Dict):
-        items = listed.values if method == "values" or column == 1 else listed.keys
-    else:
-        rows = getattr(listed, "elts", [])
-        items = rows if column is None else [getattr(row, "elts", [])[column : column + 1] for row in rows]
-        items = items if column is None else [each for row in items for each in row]
+        items = [*listed.values] if method == "values" or column == 1 else listed.keys
+    elif column is not None:
+        items = [each for row in items for each in getattr(row, "elts", [])[column : column + 1]]
     return [(text, each) for each in items if each and (text := syntax.text_of(each))]
+
+
+def _without_method(node: ast.expr) -> tuple[ast.expr, str]:
+    """`table` and "items" for `table.items()`."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and not node.args:
+        return node.func.value, node.func.attr
+    return node, ""

@@ -7,12 +7,16 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jaxcompat._history import changes
 from jaxcompat.lint.facts import literals, patches, releases, syntax
 from jaxcompat.lint.facts.project import Project, full_name, is_jax
 from jaxcompat.lint.facts.syntax import Module, parent
 
 _OPTION_METHODS = (".config.update", ".config.read", ".config._read")
-_LIBRARY_FUNCTIONS = frozenset(name.partition("(")[0] for name in releases.LIBRARY_NAMES if "(" in name)
+# The functions of other libraries whose calls a rule looks at.
+_LIBRARY_FUNCTIONS = {name.partition("(")[0] for name in releases.LIBRARY_NAMES if "(" in name} | {
+    name for change in changes.BEHAVIOURS.values() if change.shown_by for name in change.functions
+}
 
 
 class Import(NamedTuple):

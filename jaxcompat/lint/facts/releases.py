@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import functools
 import importlib.util
+import sys
 from pathlib import Path
 from typing import Union
 
@@ -61,8 +62,16 @@ def entries(dotted: str) -> tuple[Entry | None, ...]:
 
 def _library_entry(name: str, kind: str) -> Entry | None:
     """No JAX that the linter checks against runs with a library that still has it."""
-    never = ((versions.OLDEST, versions.OLDEST),)
-    return Entry(name, kind, never, moved_to=changes.RENAMES.get(name)) if name in LIBRARY_NAMES else None
+    if name not in LIBRARY_NAMES or _is_provided(name.partition(".")[0]):
+        return None
+    home = getattr(_RECORDS[name], "module", "")
+    today = f"{home}.{name.rpartition('.')[2]}" if home else changes.RENAMES.get(name)
+    return Entry(name, kind, ((versions.OLDEST, versions.OLDEST),), moved_to=today)
+
+
+def _is_provided(module: str) -> bool:
+    """Whether a removed module of Python can still be imported here, as setuptools provides distutils."""
+    return module in LIBRARY_NAMES and sys.version_info >= (3, 11) and bool(importlib.util.find_spec(module))
 
 
 @functools.cache

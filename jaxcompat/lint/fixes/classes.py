@@ -52,8 +52,10 @@ def only_names_a_type(node: ast.expr, context: Context, hops: int = 0) -> bool:
         return False
     targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
     reads = [read for target in targets for read in flow.reads_of(context.project, target)]
+    # Attributes are matched by name, so leave out those of JAX's own modules.
+    reads = [read for read in reads if not context.project.dotted_names(getattr(read, "value", statement))]
     is_in_generic = any(_is_generic(holder, context) for _, holder in syntax.ancestry(node))
-    is_alias = is_in_generic or (statement.value is node and bool(reads or hops))
+    is_alias = is_in_generic or statement.value is node
     return is_alias and all(only_names_a_type(read, context, hops + 1) for read in reads)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import bisect
 import math
+import sys
 from collections.abc import Iterable
 
 from jaxcompat.lint.facts.syntax import Module
@@ -29,11 +30,12 @@ def apply(module: Module, fixes: Iterable[Fix]) -> tuple[Source, list[Fix]]:
     lines = edited_lines(source, edits)
     added: dict[tuple[ast.stmt, bool], tuple[list[str], list[str]]] = {}
     for text, line in sorted(_first_uses(pair for fix in made for pair in fix.imports)):
-        added.setdefault(_import_place(module, line), ([], []))[0].append(text)
+        place = _place_among_its_kind(module, text, line) or _import_place(module, line)
+        added.setdefault(place, ([], []))[0].append(text)
     for text, line in _first_uses(pair for fix in made for pair in fix.definitions):
         added.setdefault(_import_place(module, line), ([], []))[1].append(text)
-    for (neighbour, is_after), (imports, definitions) in added.items():
-        _insert(source, lines, neighbour, is_after, imports, definitions)
+    for (anchor, is_after), (imports, definitions) in added.items():
+        _insert(source, lines, anchor, is_after, imports, definitions)
     return source.with_lines(lines), list(made)
 
 
@@ -84,6 +86,26 @@ def edited_lines(source: Source, edits: list[Edit]) -> list[str]:
         lines[source.line_at(start) - 1] += text
         position = max(position, end)
     return lines
+
+
+def _place_among_its_kind(module: Module, text: str, needed_at: int) -> tuple[ast.stmt, bool] | None:
+    """The sorted place of a new import among those of the same package, or of the standard library."""
+
+    def kind(name: str) -> str:
+        package = name.partition(".")[0]
+        return (
+            "" if package in getattr(sys, "stdlib_module_names", ()) and package != "__future__" else package
+        )
+
+    new, body = text.split()[1], module.tree.body
+    alike = [
+        (statement, statement.names[0].name)
+        for statement, following in zip(body, body[1:])
+        if isinstance(statement, ast.Import) and kind(statement.names[0].name) == kind(new)
+        if statement.col_offset == 0 and (statement.end_lineno or 0) < min(following.lineno, needed_at)
+    ]
+    before = [statement for statement, name in alike if name <= new]
+    return (before[-1], True) if before else (alike[0][0], False) if alike else None
 
 
 def _import_place(module: Module, needed_at: int) -> tuple[ast.stmt, bool]:

@@ -50,7 +50,8 @@ def match(node: ast.expr, parameters: str, is_method: bool = False) -> Match:
 
 def match_assignment(table: ast.expr, parameters: str) -> Match | None:
     """For `table[key] = value`. The parameters name each key and then the value."""
-    signature, keys, target = arguments.signature(parameters), [], table
+    signature, target = arguments.signature(parameters), table
+    keys: list[ast.expr] = []
     while isinstance(holder := syntax.parent(target), ast.Subscript) and holder.value is target:
         keys, target = [*keys, holder.slice], holder
     if (

@@ -87,9 +87,20 @@ def _usable_imports(project: Project, release: Version, place: Placed) -> dict[s
             _holds(each, place) for each in bindings
         )
         origin = origins.pop() if is_ready and len(origins) == 1 else None
-        if isinstance(origin, str) and releases.has(origin, release):
+        # One of the project's own aliases, such as PRNGKey for jax.Array, means something else to a reader.
+        is_plain = is_ready and all(_names_its_origin(each, origin) for each in bindings)
+        if isinstance(origin, str) and is_plain and releases.has(origin, release):
             found[origin] = name
     return found
+
+
+def _names_its_origin(alias: ast.AST, origin: object) -> bool:
+    imported = getattr(alias, "name", "")
+    return (
+        imported.partition(".")[0] == origin
+        or f".{origin}".endswith(f".{imported}")
+        or origin in _USUAL_NAMES
+    )
 
 
 def _is_free(project: Project, name: str, module: str, place: Placed) -> bool:

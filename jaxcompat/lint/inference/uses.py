@@ -107,7 +107,9 @@ class Observer:
         """What happens to the arrays in a container that is the value of `node`."""
         call = call_taking(node)
         holds_items = any(each.mark and each.mark.relation for each in values.arrays(box.element))
-        rows = [each.element for each in box.element if getattr(each, "flavor", "") == "tuple"]
+        rows = [
+            each.element for each in box.element if isinstance(each, Container) and each.flavor == "tuple"
+        ]
         if call and any(each.mark and each.mark.relation for row in rows for each in values.arrays(row)):
             holds_items = box.flavor == "list"  # as from zip(xs, ys), whose tuples hash their items
         if call and holds_items and box.flavor != "dict" and self._fills_a_set(call):

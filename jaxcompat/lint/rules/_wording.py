@@ -34,6 +34,8 @@ def removal(entry: Entry, release: Version, today: str | None = None) -> str:
 def is_restored(entry: Entry) -> bool:
     if entry.kind == "keyword" and (record := changes.REMOVALS.get(entry.name)):
         return record.adapter is not None
+    if not is_jax(entry.name) and isinstance(releases.record(entry), Move):  # it comes with its module
+        return bool(getattr(changes.REMOVALS.get(entry.name.rpartition(".")[0]), "adapter", None))
     return additions.is_restored(entry)
 
 

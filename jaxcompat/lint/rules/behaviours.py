@@ -8,11 +8,12 @@ import functools
 from collections.abc import Iterator
 
 from jaxcompat._history import changes
-from jaxcompat._history.records import Behaviour, Rewrite, always
+from jaxcompat._history.records import Behaviour, always
 from jaxcompat.lint.confidence import Confidence
-from jaxcompat.lint.facts import arguments, releases, syntax, traced
+from jaxcompat.lint.facts import releases, syntax, traced
 from jaxcompat.lint.findings import Finding, Fix, finding_at
 from jaxcompat.lint.fixes import rewriting, templates
+from jaxcompat.lint.inference import memo, values
 from jaxcompat.lint.rules import _wording
 from jaxcompat.lint.rules.base import File, rule
 from jaxcompat.lint.sources.source import Span
@@ -20,24 +21,28 @@ from jaxcompat.lint.sources.traces import Occurrence
 
 # Other rules judge these, by what becomes of the copy and for the whole project.
 HAVE_OWN_RULES = ("copies.method", "copies.protocols", "random.streams")
-_BY_KEYWORD = Rewrite("{function}({positional}, {keywords})")
 _BY_FUNCTION: dict[str, list[Behaviour]] = collections.defaultdict(list)
 for _change in changes.BEHAVIOURS.values():
-    for _function in _change.functions if _change.id not in HAVE_OWN_RULES else ():
-        _BY_FUNCTION[_function].append(_change)
+    for _name in _change.functions if _change.id not in HAVE_OWN_RULES else ():
+        _BY_FUNCTION[_name].append(_change)
+_METHODS = {
+    name.removeprefix("jax.Array.")
+    for name, listed in _BY_FUNCTION.items()
+    if name.startswith("jax.Array.") and any(each.shown_by for each in listed)
+}
 
 
 @rule(
     "JC401",
     "A call that JAX used to take, and now refuses",
     """
-    Options that were passed by position and lists that stood for arrays are examples. Some of these show in
-    the source. Most depend on the values, so only a trace shows them. The message ends with the name of the
+    Lists that stood for arrays, and `float()` of an array that has an axis, are examples. Some of these show
+    in the source. Most depend on the values, so only a trace shows them. The message ends with the name of the
     change, under which the list of JAX's changes has it.
     """,
     """
-    -y = jnp.array(x, "float32", False)
-    +y = jnp.array(x, "float32", copy=False)
+    -y = jax.vmap(lambda v: jax.pure_callback(abs, v, v))(x)
+    +y = jax.vmap(lambda v: jax.pure_callback(abs, v, v, vmap_method="sequential"))(x)
     """,
 )
 def check_refused(file: File) -> Iterator[Finding]:
@@ -79,22 +84,31 @@ def _check(file: File, kind: str) -> Iterator[Finding]:
         ):
             for place, finding in _from_trace(file, occurrence, change):
                 found.setdefault((change.id, place), finding)
-    for chain in file.references.chains:
-        listed, call = _BY_FUNCTION.get(chain.names[0], ()), syntax.call_of(chain.nodes[-1])
-        for change in listed if call and not chain.names[1:] else ():
+    for call, function in _calls(file):
+        for change in _BY_FUNCTION[function]:
             is_new = change.kind == kind and change.changed <= file.release and (change.id, call) not in found
-            if is_new and call and (finding := _from_source(file, call, chain.names[0], change)):
-                found[change.id, call] = finding
+            if is_new and (shown := _from_source(file, call, function, change)):
+                found[change.id, call] = shown
     yield from found.values()
+
+
+def _calls(file: File) -> Iterator[tuple[ast.Call, str]]:
+    """Each call of a function or an array's method that some record lists."""
+    for nodes, names in file.references.chains:
+        if names[0] in _BY_FUNCTION and not names[1:] and (call := syntax.call_of(nodes[-1])):
+            yield call, names[0]
+    for name in sorted(_METHODS & file.module.attributes.keys()):
+        for method in file.module.attributes[name]:
+            file.evaluator.memo.start_query(memo.SMALL_BUDGET)
+            if (call := syntax.call_of(method)) and file.evaluator.value(method.value) == values.JAX:
+                yield call, f"jax.Array.{name}"
 
 
 def _from_source(file: File, call: ast.Call, function: str, change: Behaviour) -> Finding | None:
     is_old = file.age.is_before(change.changed)
     if is_old is False and change.kind == "silent":
         return None
-    if _is_by_position(call, function, change):
-        confidence = Confidence.CERTAIN
-    elif change.shown_by and rewriting.holds(change.shown_by, _match(call, function, change), file.evaluator):
+    if change.shown_by and rewriting.holds(change.shown_by, _match(call, function, change), file.evaluator):
         confidence = Confidence.LIKELY
     elif is_old and not change.shown_by and file.min_confidence is Confidence.POSSIBLE:
         confidence = Confidence.POSSIBLE
@@ -117,7 +131,7 @@ def _from_trace(file: File, occurrence: Occurrence, change: Behaviour) -> Iterat
     candidates, old = traced.expressions_on(file.module, occurrence.lines), traced.recorded(occurrence)
     nodes, remark, confidence = traced.exact(occurrence, candidates, file.module), "", Confidence.CERTAIN
     if old and not nodes:
-        rewrites = releases.rewrites(change) or [_BY_KEYWORD] * ("*" in str(change.parameters))
+        rewrites = releases.rewrites(change)
         if any(templates.is_applied(each, node) for each in rewrites for node in candidates):
             return
         nodes = list(filter(None, [traced.most_alike(old, candidates)]))
@@ -175,13 +189,6 @@ def _match(node: ast.expr, function: str, change: Behaviour) -> rewriting.Match:
     return rewriting.match(node, _parameters(function, change), _is_method(function))
 
 
-def _is_by_position(call: ast.Call, function: str, change: Behaviour) -> bool:
-    """Whether a call passes by position what today's function takes only by keyword."""
-    names, _, positional = arguments.signature(_parameters(function, change))
-    count = sum(not isinstance(each, ast.Starred) for each in call.args) + _is_method(function)
-    return positional < min(count, len(names))
-
-
 def _is_fixed(node: ast.expr, change: Behaviour) -> bool:
     """Whether the node already stands inside what a rewrite would put around it."""
     around = [each for each in releases.rewrites(change) if "{call}" in each.template]
@@ -191,10 +198,6 @@ def _is_fixed(node: ast.expr, change: Behaviour) -> bool:
 
 def _fix(file: File, node: ast.expr, function: str, change: Behaviour) -> Fix | None:
     found = _match(node, function, change)
-    if isinstance(node, ast.Call) and not change.rewrite and _is_by_position(node, function, change):
-        kept = "".join(f"{{{name}}}, " for name in found.signature.names[: found.signature.positional])
-        rewrite = _BY_KEYWORD._replace(template=_BY_KEYWORD.template.replace("{positional}, ", kept))
-        return rewriting.apply(found, [rewrite], file.context, file.evaluator)
     # Where today's JAX gives another result, a fix changes what a working program does.
     is_safe = change.kind == "refused"
     return rewriting.apply(found, releases.rewrites(change), file.context, file.evaluator, is_safe)

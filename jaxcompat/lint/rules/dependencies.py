@@ -43,7 +43,7 @@ _REMEDY = (
     """,
 )
 def check(file: File) -> Iterator[Finding]:
-    traced, seen = file.analysis.once(_traced), set()
+    traced, seen = file.analysis.once(_traced), set[str]()
     for alias in file.module.imports:
         top, statement = full_name(alias).partition(".")[0], syntax.parent(alias)
         if (

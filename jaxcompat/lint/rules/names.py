@@ -60,7 +60,9 @@ def check_jax(file: File) -> Iterator[Finding]:
 )
 def check_libraries(file: File) -> Iterator[Finding]:
     def is_library(name: str) -> bool:
-        return name.partition(".")[0] in releases.LIBRARIES
+        # A build always has setuptools, which provides distutils.
+        is_for_build = name.startswith("distutils") and file.module.path.endswith("setup.py")
+        return name.partition(".")[0] in releases.LIBRARIES and not is_for_build
 
     yield from _Names(file, is_library).check()
     yield from keywords.removed(file, is_library)
