@@ -20,7 +20,9 @@ def test_each_step_prints_what_the_guide_shows(tmp_path):
     for command, *shown in map(str.splitlines, blocks("console")):
         _, program, *arguments = shlex.split(command)
         status = int(any(" JC" in line for line in shown))
-        printed = python(*["-m", program] * (program != "python"), *arguments, cwd=tmp_path, status=status).stdout
+        printed = python(
+            *["-m", program] * (program != "python"), *arguments, cwd=tmp_path, status=status
+        ).stdout
         starts = [line.removesuffix("...").rstrip() for line in shown]
         assert [line[: len(start)] for line, start in zip(printed.splitlines(), starts)] == starts
     assert (tmp_path / "train.py").read_text() == after

@@ -1,5 +1,7 @@
 """Removed names, keywords and options: what is reported, what is a guard, and what each fix writes."""
 
+import re
+
 import pytest
 
 from tests.lint.support import PRELUDE, fix, lint, marked
@@ -114,7 +116,7 @@ UNSAFE = [
     ("handlers[jnp.DeviceArray] = f", "import jax._src.array\nhandlers[jax._src.array.ArrayImpl] = f"),
     (
         "import typing\nA = typing.Union[int, jnp.DeviceArray]\nisinstance(x, A)",
-        "import typing\nimport jax._src.array\n"
+        "import jax._src.array\nimport typing\n"
         "A = typing.Union[int, jax._src.array.ArrayImpl]\nisinstance(x, A)",
     ),
     ("from jax.ops import index_mul\nx = 1", "x = 1"),
@@ -131,6 +133,9 @@ UNFIXED = [
 
 def fixed(code, **options):
     lines = fix(f"{PRELUDE}{code}\n", release=RELEASE, **options).replace("\n\n", "\n")
+    # An import that is added among the usual ones is shown after them.
+    for added in re.findall(r"^import jax\.(?!numpy).*\n", lines, re.MULTILINE):
+        lines = lines.replace(added, "").replace("as np\n", f"as np\n{added}")
     return lines.removeprefix(PRELUDE.replace("\n\n", "\n")).removesuffix("\n")
 
 

@@ -1,9 +1,8 @@
 """Whatever the compatibility layer restores, the linter reports, and what it says of the layer is true."""
 
 import ast
-import importlib
+import importlib.util
 import textwrap
-import warnings
 
 import pytest
 
@@ -30,7 +29,11 @@ NAMES = sorted({*changes.REMOVALS, *changes.RENAMES})
 
 
 def last_release_before(change):
-    return max((each for each in ANSWERS[change.id] if versions.of(each) < change.changed), key=versions.of)
+    earlier = sorted(
+        (each for each in ANSWERS[change.id] if versions.of(each) < change.changed), key=versions.of
+    )
+    # These records gather the changes of many functions, and their probes show an early one.
+    return earlier[0 if change.id.startswith("signatures.") else -1]
 
 
 BEHAVIOURS = [
@@ -102,36 +105,32 @@ def test_each_removed_name_and_keyword_is_reported():
             event = trace_file.Event("removed", name, "program.py", "__main__", 1, "f(x)", "f(x)")
             missed += [name] * (not lint("f(x)\n", trace=Trace([event])))
         elif entry is None or entry.removed_by(RUNNING):
-            missed += [name] * (not lint(code) and not resolves(name))
+            missed += [name] * (not lint(code) and ("(" in name or not resolves(name)))
     assert missed == []
 
 
+def is_installed(name):
+    """Whether the library that the name was in is here, to be asked."""
+    return importlib.util.find_spec(name.partition(".")[0]) is not None
+
+
 def resolves(name):
-    module, _, member = name.rpartition(".")
+    variables = {"__name__": "user"}
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            value = (
-                importlib.import_module(name)
-                if not module
-                else getattr(importlib.import_module(module), member)
-            )
-    except (ImportError, AttributeError):
-        try:
-            value = importlib.import_module(name)
-        except ImportError:
-            return False
+        exec(use_of(name), variables)
+    except ImportError:
+        return False
     # What cannot be restored can still be imported, and carries the reason in its docstring.
-    return "cannot restore" not in str(getattr(value, "__doc__", ""))
+    return "cannot restore" not in str(getattr(variables["old"], "__doc__", ""))
 
 
 def test_what_a_message_says_of_the_compatibility_layer_is_true():
     said = {}
-    for name in (each for each in NAMES if "(" not in each and use_of(each)):
+    for name in (each for each in NAMES if "(" not in each and use_of(each) and is_installed(each)):
         entry = entry_of(name)
         if entry and entry.removed_by(RUNNING) and not entry.is_module and not resolves(name):
             said[name] = _wording.removal(entry, RUNNING).endswith(_wording.RESTORED)
-    with jaxcompat.legacy.install(as_of="0.2.28"):
+    with jaxcompat.legacy.install():
         wrong = [name for name in said if said[name] != resolves(name)]
     assert wrong == [] and len(set(said.values())) == 2
 

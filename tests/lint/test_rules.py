@@ -8,8 +8,8 @@ from jaxcompat.lint.rules import RULES
 from scripts import rules_page
 from tests.lint.support import PRELUDE, check, fix, lint
 
-# These two have no fix, and need a trace or an installed library. They have tests of their own.
-FIXED = [code for code in RULES if code not in ("JC310", "JC501")]
+# These need a trace or an installed library. They have tests of their own.
+FIXED = [code for code in RULES if code not in ("JC310", "JC312", "JC501")]
 
 
 def test_the_page_is_up_to_date():

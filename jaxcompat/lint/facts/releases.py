@@ -135,9 +135,7 @@ def keywords(function: str) -> dict[str, Entry]:
         found = filter(None, (_library_entry(name, "keyword") for name in names))
         return {each.name[len(function) + 1 : -len("=)")]: each for each in found}
     entry = entries(function)[-1]
-    if entry is None:
-        return {}
-    if entry.removed is None:
-        return catalogue.keywords(entry.name)
+    if entry is None or entry.removed is None:
+        return catalogue.keywords(entry.name if entry else function)
     # The fix will call today's function, so that one's keywords are those that matter.
     return catalogue.keywords(entry.moved_to) if entry.moved_to else {}

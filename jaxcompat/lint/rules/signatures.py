@@ -18,7 +18,9 @@ from jaxcompat.lint.rules import _wording
 from jaxcompat.lint.rules.base import File, rule
 
 _REFUSED, _REORDERED, _DEFAULTS = "arguments.by_position", "signatures.reordered", "signatures.defaults"
-_WITH_OLD_ORDERS = frozenset(name for id in (_REFUSED, _REORDERED) for name in changes.BEHAVIOURS[id].functions)
+_WITH_OLD_ORDERS = frozenset(
+    name for id in (_REFUSED, _REORDERED) for name in changes.BEHAVIOURS[id].functions
+)
 
 
 @rule(
@@ -37,10 +39,17 @@ def check_order(file: File) -> Iterator[Finding]:
     for call, function in _calls(file):
         if function not in _WITH_OLD_ORDERS:
             continue
-        count, seen = len(call.args), [*file.traced_as(_REFUSED, lines_of(call)), *file.traced_as(_REORDERED, lines_of(call))]
+        count, seen = (
+            len(call.args),
+            [*file.traced_as(_REFUSED, lines_of(call)), *file.traced_as(_REORDERED, lines_of(call))],
+        )
         file.explained.update(seen)
         order = signatures.order_of_call(function, count, file.age.newest)
-        if order is None or versions.is_within(file.release, order.spans) or file.guards.protect(call, "TypeError"):
+        if (
+            order is None
+            or versions.is_within(file.release, order.spans)
+            or file.guards.protect(call, "TypeError")
+        ):
             continue
         moved = order.parameters[order.unmoved : count]
         is_refused = count > order.places
@@ -48,7 +57,10 @@ def check_order(file: File) -> Iterator[Finding]:
         is_dated = bool(seen) or versions.is_within(file.age.oldest, order.spans)
         message = f"{function} no longer takes {', '.join(moved)} at this position; use keywords."
         kept = "".join(f"{{{name}}}, " for name in order.parameters[: order.unmoved])
-        found, rewrite = rewriting.match(call, ", ".join(order.parameters)), Rewrite(f"{{function}}({kept}{{keywords}})")
+        found, rewrite = (
+            rewriting.match(call, ", ".join(order.parameters)),
+            Rewrite(f"{{function}}({kept}{{keywords}})"),
+        )
         fix = functools.partial(rewriting.apply, found, [rewrite], file.context, file.evaluator, is_refused)
         finding = finding_at(call, Confidence.CERTAIN, f"{message} {_wording.RESTORED}", fix)
         finding.depends_on_age = not is_refused and not is_dated
@@ -76,8 +88,12 @@ def check_defaults(file: File) -> Iterator[Finding]:
         keywords = {each.arg or "" for each in call.keywords}
         if defaults := signatures.defaults_of_call(function, len(call.args), keywords, file.age.newest or ()):
             passed = ", ".join(f"{each.parameter}={each.value}" for each in defaults)
-            rewrite = Rewrite("{function}({rest}, " + re.sub(r"\bnp\.", "numpy.", passed) + ")", is_exact=False)
-            fix = functools.partial(rewriting.apply, rewriting.match(call, ""), [rewrite], file.context, file.evaluator)
+            rewrite = Rewrite(
+                "{function}({rest}, " + re.sub(r"\bnp\.", "numpy.", passed) + ")", is_exact=False
+            )
+            fix = functools.partial(
+                rewriting.apply, rewriting.match(call, ""), [rewrite], file.context, file.evaluator
+            )
             message = f"The default of {function} has changed; use {passed}. {_wording.RESTORED}"
             yield finding_at(call, Confidence.CERTAIN, message, None if "" in keywords else fix)
 
