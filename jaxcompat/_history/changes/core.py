@@ -23,6 +23,16 @@ def _trace_stack():
     return [entry(*pair) for pair in enumerate(kinds)]
 '''
 
+_PMAPPED = '''
+class _PmappedType(type):
+    def __instancecheck__(cls, value):
+        return inspect.isfunction(value) and hasattr(value, "lower")
+
+
+class _PmapFunction(metaclass=_PmappedType):
+    """What jax.pmap returns is an instance."""
+'''
+
 CHANGES: list[Record] = [
     Rename(("jax.linear_util.wrap_init",), "jax.extend.linear_util.wrap_init"),
     Rename(("jax.core.checking_leaks",), "jax.checking_leaks"),
@@ -44,15 +54,8 @@ CHANGES: list[Record] = [
     Removal(
         ("jax.lib.xla_extension.PmapFunction", "jaxlib.xla_extension.PmapFunction"),
         "callable(f)",
-        adapter="api",  # What pmap returns has no class of its own now. This one also takes in what jit returns.
-        rewrite=Rewrite(
-            "jax.stages.Wrapped",
-            is_exact=False,
-            form="name",
-            when=lambda given: any(
-                name in given["statement"] for name in ("PjitFunction", "CompiledFunction", "type(jax.jit(")
-            ),
-        ),
+        adapter="api",
+        rewrite=Rewrite("_PmapFunction", form="name", is_exact=False, helper=_PMAPPED),
     ),
     Removal(
         ("jax.core.ShapedArray(named_shape=)",),

@@ -1,6 +1,6 @@
 """Custom derivatives, rematerialisation and control flow."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal
+from jaxcompat._history.records import Behaviour, Record, Removal, Rewrite
 
 CHANGES: list[Record] = [
     Removal(
@@ -65,5 +65,6 @@ CHANGES: list[Record] = [
         advice="jnp.asarray on the initial value",
         functions=("jax.lax.scan", "jax.lax.while_loop", "jax.lax.fori_loop"),
         probe="hasattr(jax.lax.scan(lambda c, v: (c, v), 0.0, x)[0], 'at')",
+        rewrite=Rewrite("jax.tree_util.tree_map(jax.numpy.asarray, {call})"),
     ),
 ]

@@ -82,6 +82,7 @@ CHANGES: list[Record] = [
                 pass
             issubclass(Own, jax.core.Trace)
         """,
+        rewrite=Rewrite("{x}", when=lambda given: given["x"].endswith("Trace") and not given["function"]),
     ),
     Behaviour(
         "traces.tracers_are_arrays",

@@ -107,6 +107,7 @@ CHANGES: list[Record] = [
         old="get_bind_params gives functions and parameters",
         advice="its one result",
         probe="interpreted(jax.make_jaxpr(lambda v: jnp.sin(counted(v)[0]))(x), x)",
+        rewrite=Rewrite("([], {call})", when=lambda given: given["function"].endswith("get_bind_params")),
     ),
     Behaviour(
         "binding.bind_with_trace",

@@ -25,7 +25,7 @@ from jaxcompat.legacy.tracing.parameters import Operands, Params
 
 Function = Callable[..., object]
 # The releases that began to pass `symbolic_zeros` to a trace.
-_ZEROS_IN_JVP, _ZEROS_IN_VJP = (0, 4, 5), (0, 4, 9)
+_SYMBOLIC_ZEROS = {"jvp": (0, 4, 5), "vjp": (0, 4, 9)}
 
 
 class MainTrace:
@@ -70,9 +70,6 @@ class LevelTrace(traces.OldTrace):
     ) -> object:
         return f.call_wrapped(*tracers)
 
-    def post_process_call(self, primitive: core.Primitive, tracers: Operands, params: Params) -> object:
-        return tracers, list
-
 
 @lu.transformation2
 def _reentering(f: Function, main: MainTrace, *args: object) -> object:
@@ -89,27 +86,31 @@ def inside_all(fun: lu.WrappedFun) -> lu.WrappedFun:
     return fun
 
 
-@lu.transformation_with_aux2
-def _unwrapping(
-    f: Callable[..., Operands],
-    store: lu.Store,
-    main: MainTrace,
-    primitive: core.Primitive,
-    params: Params,
-    *args: object,
-) -> object:
-    """A call whose function returns tracers that it closed over must return the values inside them."""
-    results = f(*args)
-    if not any(map(main.owns, results)):
-        store.store(list)
-        return results
-    trace = main.with_cur_sublevel()
-    values, wrap_again = cast(
-        "tuple[Operands, Function]",
-        trace.post_process_call(primitive, list(map(trace.full_raise, results)), params),
-    )
-    store.store(wrap_again)
-    return values
+class _Escapes:
+    """The function of a call may return tracers that were not among its arguments.
+
+    The old trace then takes them apart in a `post_process_*` method, and says how to wrap the call's results.
+    """
+
+    def __init__(self, main: MainTrace) -> None:
+        self._main = main
+        self._wrap: Function = list
+
+    def caught(self, fun: lu.WrappedFun, method: str, before: Operands, *after: object) -> lu.WrappedFun:
+        def unwrap(f: Callable[..., Operands], *args: object) -> object:
+            results = f(*args)
+            if not any(map(self._main.owns, results)) or not hasattr(self._main.trace_type, method):
+                return results
+            trace = self._main.with_cur_sublevel()
+            values, self._wrap, *_ = getattr(trace, method)(
+                *before, list(map(trace.full_raise, results)), *after
+            )
+            return list(values)
+
+        return cast(lu.WrappedFun, _reentering(lu.transformation2(unwrap, fun)(), self._main))
+
+    def wrapped(self, results: object) -> object:
+        return list(map(core.full_lower, cast(Operands, self._wrap(results))))
 
 
 class _Dispatcher(core.Trace):
@@ -153,27 +154,24 @@ class _Dispatcher(core.Trace):
     ) -> object:
         if self.takes(args):
             return self._hand_over("process_call", [primitive, f], args, params)
-        f, wrap_again = _unwrapping(f, self.old_main, primitive, params)
+        escapes = _Escapes(self.old_main)
+        f = escapes.caught(f, "post_process_call", [primitive], params)
         with core.set_current_trace(self.parent_trace):
-            results = primitive.bind(_reentering(f, self.old_main), *args, **params)
-        return list(map(core.full_lower, wrap_again()(results)))
+            results = primitive.bind(f, *args, **params)
+        return escapes.wrapped(results)
 
-    def _custom_call(
+    def _hand_over_rule(
         self,
-        method: str,
+        kind: str,
         primitive: core.Primitive,
         functions: Sequence[lu.WrappedFun],
         args: Operands,
         params: Params,
-        has_zeros: bool,
     ) -> object:
-        if not self.takes(args):
-            inner = tuple(_reentering(function, self.old_main) for function in functions)
-            return self._pass_on(primitive, args, {**params, "subfuns": inner})
-        if not has_zeros and not params["symbolic_zeros"]:
+        if self._release < _SYMBOLIC_ZEROS[kind] and not params["symbolic_zeros"]:
             del params["symbolic_zeros"]
         unnamed = [function.with_unknown_names() for function in functions]
-        return self._hand_over(method, [primitive, *unnamed], args, **params)
+        return self._hand_over(f"process_custom_{kind}_call", [primitive, *unnamed], args, **params)
 
     def process_custom_jvp_call(
         self,
@@ -184,8 +182,12 @@ class _Dispatcher(core.Trace):
         /,
         **params: object,
     ) -> object:
-        has_zeros = self._release >= _ZEROS_IN_JVP
-        return self._custom_call("process_custom_jvp_call", primitive, (fun, jvp), args, params, has_zeros)
+        if self.takes(args):
+            return self._hand_over_rule("jvp", primitive, (fun, jvp), args, params)
+        escapes = _Escapes(self.old_main)
+        fun = escapes.caught(fun, "post_process_custom_jvp_call", [], False)
+        jvp = escapes.caught(jvp, "post_process_custom_jvp_call", [], True)
+        return escapes.wrapped(self._pass_on(primitive, args, {**params, "subfuns": (fun, jvp)}))
 
     def process_custom_vjp_call(
         self,
@@ -197,10 +199,13 @@ class _Dispatcher(core.Trace):
         /,
         **params: object,
     ) -> object:
-        has_zeros = self._release >= _ZEROS_IN_VJP
-        return self._custom_call(
-            "process_custom_vjp_call", primitive, (fun, fwd, bwd), args, params, has_zeros
-        )
+        if self.takes(args):
+            return self._hand_over_rule("vjp", primitive, (fun, fwd, bwd), args, params)
+        escapes = _Escapes(self.old_main)
+        fun = escapes.caught(fun, "post_process_custom_vjp_call", [], None)
+        fwd = escapes.caught(fwd, "post_process_custom_vjp_call_fwd", [], params["out_trees"])
+        functions = (fun, fwd, _reentering(bwd, self.old_main))
+        return escapes.wrapped(self._pass_on(primitive, args, {**params, "subfuns": functions}))
 
     def process_shard_map(
         self, primitive: core.Primitive, fun: Function, args: Operands, **params: object
