@@ -18,6 +18,7 @@ CHANGES: list[Record] = [
             *names_in("jax.numpy.linalg", "matrix_power multi_dot slogdet solve svd tensorinv tensorsolve"),
             *names_in("jax.numpy.fft", "fftshift ifftshift"),
             *names_in("jax.scipy", "linalg.det linalg.solve special.expit special.expn special.logit"),
+            *names_in("jax.scipy.stats.logistic", "cdf isf ppf"),
             *names_in("jax", "nn.sigmoid random.poisson"),
         ),
         probe="(jnp.hstack([x, [1.0]]), jnp.atleast_1d([1]), jnp.linalg.norm([3.0, 4.0]))",

@@ -94,6 +94,17 @@ CHANGES: list[Record] = [
         old="The initial value of a reduction can be an array",
         advice="the reduction, and then an elementwise operation",
         functions=names_in("jax.numpy", "sum prod max min amax amin nansum nanprod"),
+        needs_date=True,
         probe="(jnp.sum(jnp.eye(3), 0, initial=x), jnp.max(jnp.eye(3) * 15, 0, initial=x))",
+    ),
+    Behaviour(
+        "conversions.abstract_dtypes",
+        # NumPy 2.3 refuses these.
+        "0.7.2",
+        kind="refused",
+        old="jnp.floating and jnp.integer can stand for the default float and integer",
+        advice="float or int",
+        needs_date=True,
+        probe="(jnp.zeros(2, jnp.integer), jnp.arange(2).astype(jnp.floating))",
     ),
 ]

@@ -8,7 +8,7 @@ STRONG_UNTIL = {
     **dict.fromkeys(names_in("jax", "nn.sigmoid nn.silu nn.swish scipy.special.expit"), (0, 3, 7)),
     "jax.numpy.exp2": (0, 4, 16),
     "jax.numpy.logaddexp2": (0, 4, 34),
-    **dict.fromkeys(names_in("jax.numpy", "floor_divide divmod"), (0, 10, 2)),
+    "jax.numpy.floor_divide": (0, 10, 2),
     "jax.numpy.log2": (0, 11, 2),
 }
 

@@ -101,4 +101,14 @@ CHANGES: list[Record] = [
         follows_program=True,
         probe="jax.random.poisson(key, jnp.arange(16.0) * 4)",
     ),
+    Behaviour(
+        "random.logistic_tails",
+        "0.7.0",
+        kind="silent",
+        old="logistic keeps its uniform sample above the dtype's epsilon, which shows in 16 bits",
+        advice="today's samples",
+        functions=("jax.random.logistic",),
+        follows_program=True,
+        probe="jax.random.logistic(key, (32,), jnp.bfloat16)",
+    ),
 ]

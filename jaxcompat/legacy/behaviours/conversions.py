@@ -17,6 +17,7 @@ from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords, Repair
 
 Again = Callable[[], object]
+_KINDS: dict[type, str] = {bool: "b", int: "i", float: "f", complex: "c"}
 
 
 def converting(convert: Callable[[Array], object], *parameters: str) -> Repair:
@@ -40,10 +41,7 @@ def converting(convert: Callable[[Array], object], *parameters: str) -> Repair:
 
 def kind(value: object) -> str:
     """NumPy's letter for the dtype of an array or a number, or "" for anything else."""
-    dtype = (
-        np.dtype(type(value)) if type(value) in (bool, int, float, complex) else getattr(value, "dtype", None)
-    )
-    return dtype.kind if isinstance(dtype, np.dtype) else ""
+    return _KINDS.get(type(value)) or getattr(getattr(value, "dtype", None), "kind", "")
 
 
 def floats_as_sizes(restore: Restorer) -> None:
@@ -133,3 +131,22 @@ def initial_arrays(restore: Restorer) -> None:
 
     for function in restore.change.functions:
         restore.retry(functools.partial(repair, function), function)
+
+
+def abstract_dtypes(restore: Restorer) -> None:
+    concrete = {
+        **dict.fromkeys((np.floating, np.inexact, np.number), float),
+        **dict.fromkeys((np.integer, np.signedinteger), int),
+        np.complexfloating: complex,
+    }
+
+    def repair(today: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        is_abstract = args and isinstance(args[0], type) and args[0] in concrete
+        return (
+            functools.partial(today, concrete[cast(type, args[0])], *args[1:], **kwargs)
+            if is_abstract
+            else None
+        )
+
+    # Every function that takes a dtype goes through this one.
+    restore.retry(repair, "jax._src.dtypes.check_and_canonicalize_user_dtype")

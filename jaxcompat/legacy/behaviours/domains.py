@@ -12,8 +12,14 @@ from jax import lax
 
 from jaxcompat._jax.types import Array, ArrayLike
 from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy.behaviours.conversions import kind
 
 Today = Callable[..., Array]
+
+
+def _compiled(adapter: Today) -> Today:
+    """An eager call is then one dispatch, and not one for each operation."""
+    return jax.jit(adapter, static_argnums=0, inline=True)
 
 
 @jax.jit
@@ -26,23 +32,23 @@ def zero_times_nan(restore: Restorer) -> None:
 
 
 def quantiles_saturate(restore: Restorer) -> None:
+    @_compiled
     def ndtri(today: Today, p: Array) -> Array:
-        is_outside = jnp.less_equal(p, 0) | jnp.greater_equal(p, 1)
-        inside = today(jnp.where(is_outside, 0.5, p))
-        return jnp.where(is_outside, jnp.where(jnp.greater(p, 0), jnp.inf, -jnp.inf), inside)
+        is_outside = (p <= 0) | (p >= 1)
+        return jnp.where(
+            is_outside, jnp.where(p > 0, jnp.inf, -jnp.inf), today(jnp.where(is_outside, 0.5, p))
+        )
 
     # norm.ppf and norm.isf call it through the private module.
     restore.replace(ndtri, "jax.scipy.special.ndtri", "jax._src.scipy.special.ndtri")
 
 
 def gamma_at_poles(restore: Restorer) -> None:
-    def at_poles(value: float, today: Today, x: ArrayLike) -> Array:
-        if jnp.iscomplexobj(x):
-            return today(x)
-        return jnp.where(jnp.less_equal(x, 0) & jnp.equal(x, jnp.floor(x)), value, today(x))
+    def at_poles(value: float, today: Today, x: Array) -> Array:
+        return today(x) if kind(x) == "c" else jnp.where((x <= 0) & (x % 1 == 0), value, today(x))
 
-    restore.replace(functools.partial(at_poles, jnp.inf), "jax.scipy.special.gamma")
-    restore.replace(functools.partial(at_poles, 1.0), "jax.scipy.special.gammasgn")
+    restore.replace(_compiled(functools.partial(at_poles, jnp.inf)), "jax.scipy.special.gamma")
+    restore.replace(_compiled(functools.partial(at_poles, 1.0)), "jax.scipy.special.gammasgn")
 
 
 def _special(name: str, *args: ArrayLike) -> Array:
@@ -86,7 +92,7 @@ def _poisson(k: Array, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
 
 
 def _may_be_fractional(k: ArrayLike = 0, *args: object, **kwargs: object) -> bool:
-    return bool(jnp.issubdtype(jnp.result_type(k), jnp.floating))
+    return kind(k) not in ("b", "i", "u")
 
 
 def _replace_masses(restore: Restorer, name: str, logpmf: Today) -> None:

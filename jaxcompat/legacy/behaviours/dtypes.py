@@ -24,8 +24,8 @@ def is_weak(first: object = None, *others: object, **options: object) -> bool:
     return getattr(first, "weak_type", False) or type(first) in (int, float)
 
 
-def _is_integer(value: ArrayLike) -> bool:
-    return not jnp.issubdtype(jnp.result_type(value), jnp.inexact)
+def _is_integer(value: object) -> bool:
+    return kind(value) in ("b", "i", "u")
 
 
 def as_float(value: ArrayLike) -> Array:
@@ -56,10 +56,13 @@ def strong_from_integers(restore: Restorer) -> None:
         )
         return strong(restore, result) if is_from_integers else result
 
-    restore.replace(call, when=is_weak, reports=False)
+    def is_weak_integer(first: object = None, *others: object, **options: object) -> bool:
+        return type(first) is int or (getattr(first, "weak_type", False) and _is_integer(first))
+
+    restore.replace(call, when=is_weak_integer, reports=False)
     for owner in (era.ARRAY_TYPES[0], Tracer):
         for operator in ("__truediv__", "__rtruediv__"):
-            restore.replace_method(owner, operator, call, when=is_weak, reports=False)
+            restore.replace_method(owner, operator, call, when=is_weak_integer, reports=False)
 
 
 def strong_results(restore: Restorer) -> None:
@@ -77,7 +80,7 @@ def strong_results(restore: Restorer) -> None:
 
 def polyval_gives_floats(restore: Restorer) -> None:
     def are_integers(p: ArrayLike = 0.0, x: ArrayLike = 0.0, **options: object) -> bool:
-        return not isinstance(p, (list, tuple)) and _is_integer(p) and _is_integer(x)
+        return _is_integer(p) and _is_integer(x)
 
     def polyval(today: Today, p: ArrayLike, x: ArrayLike, **options: object) -> Array:
         dtype = as_float(jnp.zeros((), jnp.result_type(p, x))).dtype
@@ -88,7 +91,7 @@ def polyval_gives_floats(restore: Restorer) -> None:
 
 def _first_as_float(restore: Restorer) -> None:
     def has_integers(first: object = 0.0, *others: object, **options: object) -> bool:
-        return kind(first) in ("b", "i", "u")
+        return _is_integer(first)
 
     restore.replace(
         lambda today, first, *args, **kwargs: today(as_float(first), *args, **kwargs), when=has_integers

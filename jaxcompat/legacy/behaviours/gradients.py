@@ -21,9 +21,9 @@ _DISTRIBUTIONS = names_in(
 )
 
 
-def is_traced(*args: object, **kwargs: object) -> bool:
-    """Only then can a gradient be taken."""
-    return any(isinstance(arg, Tracer) for arg in (*args, *kwargs.values()))
+def is_traced(first: object = None, second: object = None, *others: object, **kwargs: object) -> bool:
+    """Only then can a gradient be taken. The functions here have at most two arrays."""
+    return isinstance(first, Tracer) or isinstance(second, Tracer) or bool(kwargs)
 
 
 def xlogy_at_zero(restore: Restorer) -> None:

@@ -17,15 +17,23 @@ from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy.behaviours.arguments import solving_for_vectors
 from jaxcompat.legacy.behaviours.conversions import kind
 from jaxcompat.legacy.behaviours.dtypes import as_float, is_weak
+from jaxcompat.legacy.behaviours.gradients import is_traced
 
 Today = Callable[..., Array]
+_WEAK_FROM_INTEGERS = changes.BEHAVIOURS["dtypes.strong_from_integers"].changed
 
 
-def _wrapped_once(indices: ArrayLike, array: ArrayLike, axis: int | None) -> Array:
-    indices = jnp.asarray(indices)
-    if not jnp.issubdtype(indices.dtype, jnp.signedinteger):
-        return indices
-    return jnp.where(indices < 0, indices.astype(int) + jnp.size(array, axis), indices)
+@functools.cache
+def _clamping(today: Today) -> Today:
+    """One compiled function, so that an eager call is one dispatch."""
+
+    def take(a: Array, indices: Array, axis: int | None, options: tuple[tuple[str, object], ...]) -> Array:
+        indices = jnp.asarray(indices)
+        if kind(indices) == "i":
+            indices = jnp.where(indices < 0, indices.astype(int) + jnp.size(jnp.asarray(a), axis), indices)
+        return today(a, indices, axis, None, "clip", **dict(options))
+
+    return jax.jit(take, static_argnums=(2, 3), inline=True)
 
 
 def take_clamps(restore: Restorer) -> None:
@@ -38,9 +46,9 @@ def take_clamps(restore: Restorer) -> None:
         mode: str | None = None,
         **options: object,
     ) -> Array:
-        if mode is None and "fill_value" not in options:
-            indices, mode = _wrapped_once(indices, a, axis), "clip"
-        return today(a, indices, axis, out, mode, **options)
+        if mode is not None or out is not None or "fill_value" in options:
+            return today(a, indices, axis, out, mode, **options)
+        return _clamping(today)(a, indices, axis, tuple(options.items()))
 
     def take_along_axis(
         today: Today,
@@ -59,14 +67,17 @@ def take_clamps(restore: Restorer) -> None:
     restore.replace_array_method("take", take)
 
 
-def relu6_gradient(restore: Restorer) -> None:
-    def relu6(today: Today, x: ArrayLike) -> Array:
-        return jnp.minimum(jnp.maximum(x, 0), 6.0)
+@functools.partial(jax.jit, inline=True)
+def _relu6(x: ArrayLike) -> Array:
+    return jnp.minimum(jnp.maximum(x, 0), 6.0)
 
-    restore.replace(relu6, "jax.nn.relu6")
-    restore.replace(lambda today, x: relu6(today, x + 3.0) / 6.0, "jax.nn.hard_sigmoid")
+
+def relu6_gradient(restore: Restorer) -> None:
+    hard_sigmoid = jax.jit(lambda x: _relu6(x + 3.0) / 6.0, inline=True)
+    restore.replace(lambda today, x: _relu6(x), "jax.nn.relu6", when=is_traced)
+    restore.replace(lambda today, x: hard_sigmoid(x), "jax.nn.hard_sigmoid", when=is_traced)
     restore.replace(
-        lambda today, x: x * (relu6(today, x + 3.0) / 6.0), "jax.nn.hard_silu", "jax.nn.hard_swish"
+        lambda today, x: x * hard_sigmoid(x), "jax.nn.hard_silu", "jax.nn.hard_swish", when=is_traced
     )
 
 
@@ -76,16 +87,17 @@ def masked_log_softmax(restore: Restorer) -> None:
         today: Today,
         x: ArrayLike,
         axis: int = -1,
-        where: ArrayLike | None = None,
+        where: ArrayLike = True,
         initial: ArrayLike | None = None,
     ) -> Array:
-        if where is None:
-            return today(x, axis)
         kept = jnp.where(where, x, -jnp.inf)
         return finish(jnp.asarray(x) - jax.nn.logsumexp(kept, axis, keepdims=True))
 
-    restore.replace(functools.partial(unmasked, jnp.asarray), "jax.nn.log_softmax")
-    restore.replace(functools.partial(unmasked, jnp.exp), "jax.nn.softmax")
+    def has_mask(x: object = None, axis: object = -1, where: object = None, initial: object = None) -> bool:
+        return where is not None
+
+    restore.replace(functools.partial(unmasked, jnp.asarray), "jax.nn.log_softmax", when=has_mask)
+    restore.replace(functools.partial(unmasked, jnp.exp), "jax.nn.softmax", when=has_mask)
 
 
 def complex_sign(restore: Restorer) -> None:
@@ -126,26 +138,29 @@ def flat_inverse(restore: Restorer) -> None:
         **options: object,
     ) -> object:
         results = today(ar, return_index, return_inverse, *args, **options)
-        if not return_inverse:
+        if not return_inverse or results[1 + bool(return_index)].ndim == 1:
             return results
+        restore.report()
         return tuple(
             result.ravel() if place == 1 + bool(return_index) else result
             for place, result in enumerate(results)
         )
 
-    restore.replace(unique)
+    restore.replace(unique, reports=False)
 
 
 def rounding_gives_floats(restore: Restorer) -> None:
     def is_integer(x: object = 0.0) -> bool:
         return kind(x) in ("b", "i", "u")
 
+    @functools.partial(jax.jit, static_argnums=1, inline=True)
+    def floats(x: Array, is_strong: bool) -> Array:
+        result = as_float(x)
+        return result.astype(result.dtype) if is_strong else result
+
     def rounded(today: Today, x: ArrayLike) -> Array:
-        floats = as_float(x)
-        was_strong = _callers.predates(
-            _callers.caller(), changes.BEHAVIOURS["dtypes.strong_from_integers"].changed
-        )
-        return floats.astype(floats.dtype) if was_strong else floats
+        result: Array = floats(x, is_weak(x) and _callers.predates(_callers.caller(), _WEAK_FROM_INTEGERS))
+        return result
 
     restore.replace(rounded, when=is_integer)
 
@@ -157,21 +172,21 @@ def isscalar(restore: Restorer) -> None:
         # A weak array without axes is what a Python number becomes under jit.
         return np.isscalar(array) or (is_weak(array) and getattr(array, "shape", None) == ())
 
-    restore.replace(isscalar)
+    restore.replace(isscalar, when=lambda element: not np.isscalar(element))
 
 
 def toeplitz_ravels(restore: Restorer) -> None:
     def toeplitz(today: Today, c: ArrayLike, r: ArrayLike | None = None) -> Array:
         return today(jnp.ravel(c), None if r is None else jnp.ravel(r))
 
-    restore.replace(toeplitz)
+    restore.replace(toeplitz, when=lambda c, r=None: getattr(c, "ndim", 0) > 1 or getattr(r, "ndim", 0) > 1)
 
 
 def solve_prefers_vectors(restore: Restorer) -> None:
     def solve(today: Today, *args: object, **kwargs: object) -> object:
         return (solving_for_vectors(today, args, kwargs) or functools.partial(today, *args, **kwargs))()
 
-    restore.replace(solve)
+    restore.replace(solve, when=lambda *args, **kwargs: solving_for_vectors(jnp.asarray, args, kwargs))
 
 
 def empty_is_zero(restore: Restorer) -> None:

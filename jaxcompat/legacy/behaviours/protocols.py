@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from types import CodeType, FunctionType
-from typing import Protocol, cast
+from typing import Protocol
 
 from jaxcompat._jax.probe import find
 from jaxcompat.legacy import _callers
@@ -18,27 +18,33 @@ class Convertible(Protocol):
 
 
 def jax_array(restore: Restorer) -> None:
-    """JAX finds an abstract value by class. An entry for `object` is asked last, so it slows no array."""
-    avals = find("jax._src.core:pytype_aval_mappings")
-    handlers = find("jax._src.dtypes:canonicalize_value_handlers")
-    is_on = [True]
+    def is_converted(value: object) -> bool:
+        return getattr(value, "__jax_array__", None) is not None and restore.overrules()
 
-    def converted(value: object) -> object:
-        return cast(Convertible, value).__jax_array__() if is_on and restore.applies() else value
+    def converting(today: Function) -> Function:
+        def canonicalize_value(value: Convertible) -> object:
+            try:
+                return today(value)
+            except ValueError:
+                if not is_converted(value):
+                    raise
+            return today(value.__jax_array__())
+
+        return canonicalize_value
 
     @functools.cache
     def without_table(asker: CodeType) -> Function:
         return FunctionType(asker, {**vars(sys.modules["jax._src.core"]), "pytype_aval_mappings": {}})
 
-    def aval_of(value: object) -> object:
-        if getattr(value, "__jax_array__", None) is None or not restore.overrules():
-            # `typeof` and `shaped_abstractify` each have their own way to go on.
-            return without_table(sys._getframe(1).f_code)(value)
-        # jaxlib cannot forget a handler, so this one does nothing once the layer is off.
-        handlers[type(value)] = converted
-        return typeof(converted(value))
+    def aval_of(value: Convertible) -> object:
+        if is_converted(value):
+            return typeof(value.__jax_array__())
+        # `typeof` and `shaped_abstractify` both come here, and each has its own way to go on.
+        return without_table(sys._getframe(1).f_code)(value)
 
-    typeof = find("jax._src.core:typeof")
-    if avals is not None and handlers is not None and restore.change.changed <= _callers.RUNNING:
+    avals, typeof = find("jax._src.core:pytype_aval_mappings"), find("jax._src.core:typeof")
+    is_refused = restore.change.changed <= _callers.RUNNING
+    if is_refused and all([avals, typeof, find("jax._src.dtypes:canonicalize_value")]):
+        # JAX looks a value's classes up in this table. `object` comes last, so no array gets that far.
         restore.patches.add_item(avals, object, aval_of)
-        restore.patches.on_stop(is_on.clear)
+        restore.patches.wrap(sys.modules["jax._src.dtypes"], "canonicalize_value", converting)

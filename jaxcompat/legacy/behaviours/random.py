@@ -14,17 +14,19 @@ from jax import lax
 
 from jaxcompat._jax.types import Array, ArrayLike, DType, Shape
 from jaxcompat.legacy import _attributes
-from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy._restorer import Condition, Restorer
 
 Sampler = Callable[..., Array]
 
 
-def _replace(restore: Restorer, name: str, sampler: Sampler) -> None:
-    """JAX's samplers call each other in a private module, so they get the old one too."""
+def _replace(restore: Restorer, name: str, sampler: Sampler, when: Condition | None = None) -> None:
+    """JAX's samplers call each other through private modules, and so do its initializers."""
     home = "jax._src.random.core" if "jax._src.random.core" in sys.modules else "jax._src.random"
     if name not in vars(sys.modules[home]):
         raise NotImplementedError(f"jaxcompat cannot give this JAX the old random numbers of {name}.")
-    restore.replace(sampler, f"{home}.{name}", f"jax.random.{name}")
+    restore.replace(
+        sampler, *{f"{module}.{name}" for module in (home, "jax._src.random", "jax.random")}, when=when
+    )
 
 
 def streams(restore: Restorer) -> None:
@@ -61,6 +63,11 @@ def student_t(restore: Restorer) -> None:
 
 
 def narrow_floats(restore: Restorer) -> None:
+    def is_bfloat16(
+        key: object, shape: object = (), dtype: DType | None = None, *_: object, **__: object
+    ) -> bool:
+        return dtype is not None and np.dtype(jnp.bfloat16) == dtype
+
     def uniform(
         today: Sampler,
         key: Array,
@@ -70,8 +77,6 @@ def narrow_floats(restore: Restorer) -> None:
         maxval: ArrayLike = 1.0,
         **options: object,
     ) -> Array:
-        if dtype is None or np.dtype(dtype) != jnp.bfloat16:
-            return today(key, shape, dtype or float, minval, maxval, **options)
         # The top seven of 16 bits are the fraction.
         fraction = (jax.random.bits(key, shape, "uint16") >> 9).astype(dtype) / 128
         low, high = jnp.asarray(minval, dtype), jnp.asarray(maxval, dtype)
@@ -85,12 +90,10 @@ def narrow_floats(restore: Restorer) -> None:
         *args: object,
         **options: object,
     ) -> Array:
-        if dtype is None or np.dtype(dtype) != jnp.bfloat16:
-            return today(key, shape, dtype or float, *args, **options)
         return -jnp.log(-jnp.log(uniform(today, key, shape, dtype, jnp.finfo(dtype).tiny)))  # type: ignore[no-untyped-call]
 
-    _replace(restore, "uniform", uniform)
-    _replace(restore, "gumbel", gumbel)
+    _replace(restore, "uniform", uniform, is_bfloat16)
+    _replace(restore, "gumbel", gumbel, is_bfloat16)
 
 
 def small_gamma(restore: Restorer) -> None:
@@ -107,17 +110,19 @@ def small_gamma(restore: Restorer) -> None:
 
 
 def narrow_integers(restore: Restorer) -> None:
+    def is_narrow(*args: DType, dtype: DType | None = None, **options: object) -> bool:
+        dtype = args[4] if args[4:] else dtype
+        return dtype is not None and np.dtype(dtype).kind in "iu" and np.dtype(dtype).itemsize < 4
+
     def randint(
         today: Sampler,
         key: Array,
         shape: Shape,
         minval: ArrayLike,
         maxval: ArrayLike,
-        dtype: DType | None = None,
+        dtype: DType,
         **options: object,
     ) -> Array:
-        if dtype is None or not np.issubdtype(dtype, np.integer) or np.iinfo(np.dtype(dtype)).bits >= 32:
-            return today(key, shape, minval, maxval, dtype or int, **options)
         limits = np.iinfo(np.dtype(dtype))
         size = 1 << limits.bits
         low = jnp.clip(jnp.asarray(minval, "int32"), limits.min, limits.max)
@@ -131,7 +136,7 @@ def narrow_integers(restore: Restorer) -> None:
         weight = ((1 << limits.bits // 2) % span) ** 2 % size % span
         return (low + ((upper * weight + lower) % size % span).astype("int32")).astype(dtype)
 
-    _replace(restore, "randint", randint)
+    _replace(restore, "randint", randint, is_narrow)
 
 
 @jax.jit
@@ -165,4 +170,20 @@ def large_poisson(restore: Restorer) -> None:
             is_large, _last_accepted(key, jnp.where(is_large, rate, 1e5)).astype(small.dtype), small
         )
 
-    _replace(restore, "poisson", poisson)
+    def may_be_large(key: object, lam: ArrayLike, *args: object, **options: object) -> bool:
+        return not isinstance(lam, (int, float)) or lam >= 10
+
+    _replace(restore, "poisson", poisson, may_be_large)
+
+
+def logistic_tails(restore: Restorer) -> None:
+    def is_narrow(key: object, shape: object = (), dtype: DType | None = None, **_: object) -> bool:
+        return dtype is not None and np.dtype(dtype).itemsize < 4
+
+    def logistic(
+        today: Sampler, key: Array, shape: Shape = (), dtype: DType | None = None, **_: object
+    ) -> Array:
+        chance = jax.random.uniform(key, shape, dtype, jnp.finfo(dtype).eps)  # type: ignore[no-untyped-call]
+        return jnp.log(chance / (1 - chance))
+
+    _replace(restore, "logistic", logistic, is_narrow)
