@@ -66,6 +66,7 @@ CHANGES: list[Record] = [
             "jax.numpy.nanmean",
             "jax.numpy.nanvar",
             "jax.numpy.nanstd",
+            *names_in("jax", "nn.softmax nn.log_softmax nn.standardize nn.logsumexp scipy.special.logsumexp"),
         ),
         probe="jnp.sum(x, where=jnp.array([1, 0, 1]))",
         rewrite=Rewrite("{function}({rest}, where=jax.numpy.asarray({where}, bool))"),

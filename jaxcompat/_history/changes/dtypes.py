@@ -104,4 +104,13 @@ CHANGES: list[Record] = [
         parameters="a",
         rewrite=Rewrite("{function}(jax.numpy.asarray({a}, float), {rest})"),
     ),
+    Behaviour(
+        "dtypes.whole_ranks",
+        "0.10.0",
+        kind="silent",
+        old="rankdata gives integers, unless it averages ties, and ranks NaN last",
+        advice="astype(int)",
+        functions=("jax.scipy.stats.rankdata",),
+        probe="import jax.scipy.stats; jax.scipy.stats.rankdata(x.at[1].set(np.nan), 'min')",
+    ),
 ]

@@ -61,7 +61,7 @@ CHANGES: list[Record] = [
         kind="silent",
         old="The gradient of x ** 0.0 is 0 where x is 0",
         advice="exponents of an integer dtype",
-        functions=("jax.numpy.power", "jax.numpy.float_power", "jax.lax.pow"),
+        functions=("jax.lax.pow", *names_in("jax.numpy", "power float_power vander polyfit")),
         probe="jax.grad(lambda a: (a ** jnp.arange(3.0) + jnp.power(a, 0.0)).sum())(0.0)",
     ),
     Behaviour(

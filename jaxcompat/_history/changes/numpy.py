@@ -18,6 +18,7 @@ CHANGES: list[Record] = [
     ),
     Rename(("jax.scipy.linalg.tril",), "jax.numpy.tril"),
     Rename(("jax.scipy.linalg.triu",), "jax.numpy.triu"),
+    Rename(("jax.lax.linalg.qdwh(is_symmetric=)",), "is_hermitian"),
     Rename(("jax.scipy.linalg.polar(maxiter=)",), "max_iterations"),
     Rename(("jax.numpy.clip(a=)",), "0", parameters="a, a_min=None, a_max=None"),
     Rename(("jax.numpy.clip(a_min=)",), "min", parameters="a, a_min=None, a_max=None"),

@@ -105,12 +105,13 @@ def histogram_of_integers(restore: Restorer) -> None:
     def histogram(
         today: Callable[..., tuple[Array, Array]],
         a: ArrayLike,
-        bins: object = 10,
+        bins: ArrayLike = 10,
         range: object = None,
         weights: ArrayLike | None = None,
         density: bool | None = None,
     ) -> tuple[Array, Array]:
         counts, edges = today(a, bins, range, weights, density)
+        edges = jnp.asarray(bins) if _is_integer(bins) and jnp.ndim(bins) else edges
         counted = a if weights is None else weights
         if density or not _is_integer(counted):
             return counts, edges
@@ -142,3 +143,21 @@ def signed_trace(restore: Restorer) -> None:
         lambda today, a, *args, **kwargs: today(a.astype(int), *args, **kwargs),
         when=lambda a=None, *args, **kwargs: getattr(a, "dtype", None) in (np.uint8, np.uint16),
     )
+
+
+def whole_ranks(restore: Restorer) -> None:
+    @functools.partial(jax.jit, static_argnums=(0, 2, 3), inline=True)
+    def ranks(today: Today, a: Array, method: str, axis: int | None) -> Array:
+        # Each NaN came after all numbers, and tied with nothing.
+        is_nan = jnp.isnan(a)
+        levels = today(jnp.where(is_nan, jnp.inf, a) if kind(a) == "f" else a, "dense", axis=axis)
+        keys = jnp.where(is_nan.reshape(levels.shape), a.size + jnp.cumsum(is_nan, axis), levels)
+        found = today(keys, method, axis=axis)
+        return found if method == "average" else found.astype(int)
+
+    def rankdata(
+        today: Today, a: Array, method: str = "average", *, axis: int | None = None, **_: object
+    ) -> object:
+        return ranks(today, a, method, axis)
+
+    restore.replace(rankdata, when=lambda *args, nan_policy="propagate", **kwargs: nan_policy == "propagate")

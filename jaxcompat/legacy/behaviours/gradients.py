@@ -12,6 +12,7 @@ from jaxcompat._history.records import names_in
 from jaxcompat._jax import Tracer
 from jaxcompat._jax.types import Array, ArrayLike
 from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy.behaviours.conversions import kind
 from jaxcompat.legacy.behaviours.dtypes import as_float
 
 Today = Callable[..., Array]
@@ -63,7 +64,15 @@ def zero_to_the_zero(restore: Restorer) -> None:
     def power(today: Today, base: Array, exponent: ArrayLike) -> Array:
         return today(jnp.where((base == 0) & jnp.equal(exponent, 0), 1, base), exponent)
 
-    restore.replace(power, when=may_be_zero)
+    def of_powers(today: Today, x: Array, *args: object, **kwargs: object) -> Array:
+        # These raise `x` to the power of 0. Next to 0 the values are the same, and the gradient is finite.
+        return today(x + jnp.where(x == 0, 1e-30, 0), *args, **kwargs)
+
+    def is_traced_float(x: object = None, *args: object, **kwargs: object) -> bool:
+        return isinstance(x, Tracer) and kind(x) == "f"
+
+    restore.replace(power, "jax.numpy.power", "jax.numpy.float_power", "jax.lax.pow", when=may_be_zero)
+    restore.replace(of_powers, "jax.numpy.vander", "jax.numpy.polyfit", when=is_traced_float)
     restore.replace_method(Tracer, "__pow__", power, when=may_be_zero)
 
 
@@ -73,7 +82,8 @@ def _adjoint(matrix: Array) -> Array:
 
 @jax.custom_jvp
 def _lower_factor(matrix: Array) -> Array:
-    return jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
+    # The function would lead an old caller back here.
+    return jnp.tril(jax.lax.linalg.cholesky_p.bind(matrix))
 
 
 @_lower_factor.defjvp
