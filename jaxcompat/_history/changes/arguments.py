@@ -3,6 +3,16 @@
 from jaxcompat._history import signatures
 from jaxcompat._history.records import Behaviour, Record, Rewrite, names_in
 
+_CROSS = '''
+def _cross(a, b, axis=-1):
+    """A vector of two elements lies in the plane z = 0."""
+    a, b = (jax.numpy.moveaxis(v, axis, -1) for v in (a, b))
+    if a.shape[-1] == b.shape[-1] == 2:
+        return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+    a, b = (jax.numpy.insert(v, 2, 0, -1) if v.shape[-1] == 2 else v for v in (a, b))
+    return jax.numpy.moveaxis(jax.numpy.cross(a, b), -1, axis)
+'''
+
 CHANGES: list[Record] = [
     Behaviour(
         "arguments.lists",
@@ -90,10 +100,6 @@ CHANGES: list[Record] = [
         advice="keywords",
         functions=signatures.functions(lambda order: len(order.parameters) > order.places),
         probe="(jnp.array(x, None, False), jax.lax.dot(x, x, jax.lax.Precision.HIGHEST))",
-        parameters={
-            "jax.numpy.array": "object, dtype, *, copy, order, ndmin",
-            "jax.lax.dot": "lhs, rhs, *, precision, preferred_element_type",
-        },
     ),
     Behaviour(
         "arguments.updates_by_position",
@@ -142,5 +148,9 @@ CHANGES: list[Record] = [
         functions=("jax.numpy.cross",),
         probe="(jnp.cross(x[:2], x[1:]), jnp.cross(x, x[1:]), "
         "jnp.cross(jnp.eye(2), x[1:] + jnp.eye(2), axis=0))",
+        parameters="a, b",
+        rewrite=Rewrite(
+            "_cross({rest})", helper=_CROSS, when=lambda given: given.keys() <= {"a", "b", "axis"}
+        ),
     ),
 ]

@@ -4,7 +4,7 @@ A silent change's release is the first JAX that came after it. A refusal's may b
 could keep its old NumPy for as long as JAX took it.
 """
 
-from jaxcompat._history.records import Behaviour, Record, names_in
+from jaxcompat._history.records import Behaviour, Record, Rewrite, names_in
 
 
 def _numpy(version: str) -> str:
@@ -30,6 +30,17 @@ CHANGES: list[Record] = [
         probe="(np.reshape(np.arange(4.0), newshape=(2, 2)), "
         "np.percentile([1, 2.0], 40, interpolation='lower'))",
         source=_numpy("2.4"),
+        parameters="a",
+        shown_by=lambda given: bool({"newshape", "interpolation", "normed"} & given.keys()),
+        rewrite=(
+            Rewrite("{function}({a}, {newshape}, {rest})", when=lambda given: "newshape" in given),
+            Rewrite(
+                "{function}({rest}, method={interpolation})", when=lambda given: "interpolation" in given
+            ),
+            Rewrite(
+                "{function}({rest}, density={normed})", is_exact=False, when=lambda given: "normed" in given
+            ),
+        ),
     ),
     Behaviour(
         "libraries.scipy_keywords",
@@ -48,6 +59,18 @@ CHANGES: list[Record] = [
             solution, scipy.linalg.eigvalsh(np.diag([3.0, 1, 2]), eigvals=(1, 2))
         """,
         source=_scipy("1.14"),
+        shown_by=lambda given: bool({"tol", "rcond", "sym_pos", "eigvals", "nyq"} & given.keys()),
+        rewrite=(
+            Rewrite("{function}({rest}, rtol={tol})", is_exact=False, when=lambda given: "tol" in given),
+            Rewrite("{function}({rest}, rtol={rcond})", is_exact=False, when=lambda given: "rcond" in given),
+            Rewrite("{function}({rest}, subset_by_index={eigvals})", when=lambda given: "eigvals" in given),
+            Rewrite("{function}({rest}, fs=2 * {nyq})", when=lambda given: "nyq" in given),
+            Rewrite(
+                '{function}({rest}, assume_a="pos")',
+                ignores=("sym_pos",),
+                when=lambda given: given["sym_pos"] == "True",
+            ),
+        ),
     ),
     Behaviour(
         "libraries.error_estimates",
@@ -68,6 +91,11 @@ CHANGES: list[Record] = [
         functions=("numpy.array",),
         probe="np.array([1.0, 2.0], copy=False)",
         source=_numpy("2.0"),
+        rewrite=Rewrite(
+            "numpy.asarray({rest})",
+            ignores=("copy",),
+            when=lambda given: given["copy"] == "False" and not {"ndmin", "subok"} & given.keys(),
+        ),
     ),
     Behaviour(
         "libraries.lenient_arrays",
@@ -89,6 +117,8 @@ CHANGES: list[Record] = [
         functions=names_in("numpy", "stack hstack vstack dstack column_stack"),
         probe="np.stack(np.ones(2) * n for n in range(2))",
         source=_numpy("1.25"),
+        parameters="arrays",
+        rewrite=Rewrite("{function}(list({arrays}), {rest})"),
     ),
     Behaviour(
         "libraries.numpy_cross_in_a_plane",
@@ -109,6 +139,7 @@ CHANGES: list[Record] = [
         functions=names_in("numpy", "meshgrid gradient broadcast_arrays"),
         probe="[type(each) is list for each in (np.meshgrid([1], [2]), np.gradient(np.eye(2)))]",
         source=_numpy("2.0"),
+        rewrite=Rewrite("list({call})", when=lambda given: not given["function"].endswith("gradient")),
     ),
     Behaviour(
         "libraries.numpy_flat_inverse",
@@ -149,5 +180,7 @@ CHANGES: list[Record] = [
         functions=("scipy.stats.mode",),
         probe="import scipy.stats; scipy.stats.mode(np.array([1.0, 2, 2]))[0]",
         source=_scipy("1.11"),
+        shown_by=lambda given: "keepdims" not in given,
+        rewrite=Rewrite("{function}({rest}, keepdims=True)"),
     ),
 ]

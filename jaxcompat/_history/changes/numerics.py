@@ -1,6 +1,18 @@
 """Functions that now give other values, shapes or dtypes."""
 
+import re
+
 from jaxcompat._history.records import Behaviour, Record, Rewrite, always
+
+_TAKE = '''
+def _take(a, indices, axis=None, **options):
+    """Clamps indices that are out of bounds. Negative ones count from the end."""
+    size = jax.numpy.size(a, axis)
+    indices = jax.numpy.where(indices < 0, indices + size, indices)
+    return jax.numpy.take(a, indices, axis, mode="clip", **options)
+'''
+
+_NEVER_NEGATIVE = re.compile(r"((\w+\.)+(arange|array|asarray)|[\d\s(),\[\]+*])+")
 
 CHANGES: list[Record] = [
     Behaviour(
@@ -14,7 +26,16 @@ CHANGES: list[Record] = [
         " v: v.take(outside))(x))",
         parameters="a, indices, axis",
         shown_by=lambda given: "mode" not in given and "4" not in given,
-        rewrite=Rewrite('{function}({rest}, mode="clip")'),
+        rewrite=(
+            # With mode="clip", take turns a negative index into 0.
+            Rewrite(
+                '{function}({rest}, mode="clip")',
+                when=lambda given: (
+                    given["function"].endswith("axis") or bool(_NEVER_NEGATIVE.fullmatch(given["indices"]))
+                ),
+            ),
+            Rewrite("_take({a}, {indices}, {rest})", helper=_TAKE),
+        ),
     ),
     Behaviour(
         "numerics.relu6_gradient",
@@ -25,6 +46,11 @@ CHANGES: list[Record] = [
         functions=("jax.nn.relu6", "jax.nn.hard_sigmoid", "jax.nn.hard_silu", "jax.nn.hard_swish"),
         probe="[jax.grad(jax.nn.relu6)(6.0), jax.grad(jax.nn.hard_sigmoid)(-3.0), "
         "jax.grad(jax.nn.hard_swish)(3.0)]",
+        parameters="x",
+        rewrite=Rewrite(
+            "jax.numpy.minimum(jax.numpy.maximum({x}, 0), 6.0)",
+            when=lambda given: given["function"].endswith("relu6"),
+        ),
     ),
     Behaviour(
         "numerics.masked_log_softmax",
@@ -61,6 +87,8 @@ CHANGES: list[Record] = [
         advice="astype(float)",
         functions=("jax.numpy.floor", "jax.numpy.ceil", "jax.numpy.trunc", "jax.numpy.fix"),
         probe="[f(jnp.arange(2)) for f in (jnp.floor, jnp.ceil, jnp.trunc)]",
+        parameters="x",
+        rewrite=Rewrite("{function}({x} / 1)"),
     ),
     Behaviour(
         "numerics.isscalar",

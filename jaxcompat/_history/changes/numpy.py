@@ -8,7 +8,10 @@ CHANGES: list[Record] = [
         ("jax.numpy.fix",),
         "jax.numpy.trunc",
         parameters="x, out",
-        rewrite=Rewrite("jax.numpy.trunc({x} / 1)"),
+        rewrite=(
+            Rewrite("jax.numpy.trunc({x} / 1)", written_before=(0, 4, 31)),
+            Rewrite("jax.numpy.trunc({x})"),
+        ),
     ),
     Rename(
         ("jax.lax.zeros_like_array",),
