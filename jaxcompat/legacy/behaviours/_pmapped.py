@@ -10,9 +10,9 @@ import dataclasses
 import functools
 import operator
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any, NamedTuple, Optional
+from typing import Any
 
 import jax
 import numpy as np
@@ -20,74 +20,25 @@ from jax import lax
 
 from jaxcompat._jax import context
 from jaxcompat._jax.probe import find
-from jaxcompat._jax.types import Array, Device, PartitionSpec, Sharding
+from jaxcompat._jax.types import Array, PartitionSpec, Sharding
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 from jaxcompat.legacy.behaviours._placement import is_committed, on_one_device, pmap_sharding
+from jaxcompat.legacy.behaviours._pmap_arguments import (
+    Axis,
+    Call,
+    Options,
+    axes_of_inputs,
+    is_none,
+    map_results,
+    positions,
+    split,
+)
 
-Axis = Optional[int]
-# JAX gives type checkers no class for a tree's structure, or for a jitted function's methods.
-Structure = Jitted = Any
+# JAX gives type checkers no class with a jitted function's methods.
+Jitted = Any
 
-_broadcast_prefix = find("jax._src.tree_util:broadcast_prefix")
 _config: Any = jax.config
 _flatten, _tree_map = jax.tree_util.tree_flatten, jax.tree_util.tree_map
-
-
-class Options(NamedTuple):
-    """The arguments of `jax.pmap`."""
-
-    axis_name: Hashable = None
-    in_axes: object = 0
-    out_axes: object = 0
-    static_broadcasted_argnums: int | Sequence[int] = ()
-    devices: Sequence[Device] | None = None
-    backend: str | None = None
-    axis_size: int | None = None
-    donate_argnums: int | Sequence[int] = ()
-
-
-class Call(NamedTuple):
-    """What decides the program for a call, apart from the shapes of its arrays."""
-
-    structure: Structure
-    # For each static argument its position, type and value.
-    statics: tuple[tuple[int, type, object], ...]
-
-    def arguments(self, leaves: Sequence[object]) -> tuple[list[object], Keywords]:
-        args, kwargs = self.structure.unflatten(leaves)
-        args = list(args)
-        for position, _, value in self.statics:
-            args[position] = value
-        return args, kwargs
-
-
-def positions(numbers: int | Sequence[int]) -> tuple[int, ...]:
-    return tuple(sorted(np.ravel(numbers).tolist()))
-
-
-def split(static: tuple[int, ...], args: Arguments, kwargs: Keywords) -> tuple[list[Array], Call]:
-    statics = tuple((position, type(args[position]), args[position]) for position in static)
-    if static:
-        args = tuple(None if position in static else value for position, value in enumerate(args))
-    leaves, structure = _flatten((args, kwargs))
-    return leaves, Call(structure, statics)
-
-
-def _is_none(node: object) -> bool:
-    return node is None
-
-
-def axes_of_inputs(in_axes: object, call: Call) -> tuple[Axis, ...]:
-    if isinstance(in_axes, tuple):
-        static = [position for position, _, _ in call.statics]
-        in_axes = tuple(None if position in static else axis for position, axis in enumerate(in_axes))
-    inputs = call.structure.unflatten(range(call.structure.num_leaves))
-    return tuple(_broadcast_prefix((in_axes, 0), inputs, is_leaf=_is_none))
-
-
-def map_results(function: Callable[[Array, Axis], Array], out_axes: object, results: object) -> object:
-    leaves, structure = _flatten(results)
-    return structure.unflatten(map(function, leaves, _broadcast_prefix(out_axes, results, is_leaf=_is_none)))
 
 
 @dataclasses.dataclass
@@ -138,14 +89,14 @@ def _build(
         # A compiled program with callbacks may hold only one concrete mesh, which is that of the inputs.
         mesh=mesh if _config.jax_disable_jit else mesh.abstract_mesh,
         in_specs=tuple(map(spec, axes)),
-        out_specs=_tree_map(spec, options.out_axes, is_leaf=_is_none),
+        out_specs=_tree_map(spec, options.out_axes, is_leaf=is_none),
         check_vma=False,
     )
     args, _ = call.structure.unflatten(range(len(axes)))
     given_up = [args[position] for position in positions(options.donate_argnums) if position < len(args)]
     donated = () if _config.jax_debug_nans else tuple(jax.tree_util.tree_leaves(given_up))
     shardings: list[Sharding] = [pmap_sharding(devices, axis) for axis in axes]
-    placed = _tree_map(functools.partial(pmap_sharding, devices), options.out_axes, is_leaf=_is_none)
+    placed = _tree_map(functools.partial(pmap_sharding, devices), options.out_axes, is_leaf=is_none)
     jitted = jax.jit(mapped, in_shardings=tuple(shardings), out_shardings=placed, donate_argnums=donated)
     _WANTED[mapped] = shardings
     return _Program(shardings, donated, jitted, reference)
@@ -251,19 +202,3 @@ def _check_sizes(leaves: list[Array], shardings: Sequence[Any]) -> None:
 @functools.lru_cache(maxsize=1024)
 def _is_equivalent(sharding: Sharding, wanted: Sharding, ndim: int) -> bool:
     return bool(sharding.is_equivalent_to(wanted, ndim))
-
-
-def on_this_device(fun: Function, options: Options, args: Arguments, kwargs: Keywords) -> object:
-    """The same numbers from vmap, for an axis that cannot have devices of its own."""
-    leaves, call = split(positions(options.static_broadcasted_argnums), args, kwargs)
-
-    def body(*rows: Array) -> object:
-        args, kwargs = call.arguments(rows)
-        return fun(*args, **kwargs)
-
-    mapped = jax.vmap(body, axes_of_inputs(options.in_axes, call), axis_name=options.axis_name)
-    return map_results(
-        lambda result, axis: result[0] if axis is None else jax.numpy.moveaxis(result, 0, axis),
-        options.out_axes,
-        mapped(*leaves),
-    )

@@ -21,14 +21,15 @@ from jaxcompat.legacy._wrapping import Function
 # The mesh axes along which a value differs from device to device.
 Varying = frozenset[Hashable]
 # JAX gives type checkers no stable classes for these.
-Jaxpr = Equation = Any
+Jaxpr = Any
+Equation = Any
 
 _NONE: Varying = frozenset()
 _REDUCTIONS = ("psum", "pmax", "pmin")
 _Literal = find("jax._src.core:Literal")
 _evaluate = find("jax._src.core:eval_jaxpr")
 _broadcast_prefix = find("jax._src.tree_util:broadcast_prefix")
-_flatten, _leaves = jax.tree_util.tree_flatten, jax.tree_util.tree_leaves
+_leaves = jax.tree_util.tree_leaves
 
 
 def with_replicated_cotangents(body: Function, in_specs: object) -> Function:
@@ -53,7 +54,7 @@ def _run(function: Function, varying: dict[int, Varying]) -> tuple[Any, list[Var
     """The result of `function`, and how its leaves vary, given the ids of the varying values that it uses."""
     closed, shapes = jax.make_jaxpr(function, return_shape=True)()
     jaxpr, results = _adjust(closed.jaxpr, [], [varying.get(id(value), _NONE) for value in closed.consts])
-    return _flatten(shapes)[1].unflatten(_evaluate(jaxpr, closed.consts)), results
+    return jax.tree.unflatten(jax.tree.structure(shapes), _evaluate(jaxpr, closed.consts)), results
 
 
 def _adjust(

@@ -26,6 +26,7 @@ from jaxcompat.legacy.behaviours._placement import (
     retry_with_inputs_moved,
     row_axis,
 )
+from jaxcompat.legacy.behaviours._pmap_arguments import Options, on_this_device
 
 results: weakref.WeakSet[Function] = weakref.WeakSet()
 
@@ -39,11 +40,9 @@ def _as_pmapped(call: Function, inner: Function) -> Function:
     return _wrapping.pass_for(call, inner)
 
 
-def _options(args: Sequence[Any], given: dict[str, Any]) -> _pmapped.Options:
+def _options(args: Sequence[Any], given: dict[str, Any]) -> Options:
     """Of a call that JAX has accepted. The keywords that it has lost have been dealt with there."""
-    return _pmapped.Options(
-        *args, **{name: given[name] for name in _pmapped.Options._fields if name in given}
-    )
+    return Options(*args, **{name: given[name] for name in Options._fields if name in given})
 
 
 def committed_inputs(restore: Restorer) -> None:
@@ -69,7 +68,7 @@ def nested(restore: Restorer) -> None:
             if fits_a_mesh and not jax.sharding.get_abstract_mesh().manual_axes:
                 return mapped(*args, **kwargs)
             restore.report()
-            return _pmapped.on_this_device(fun, options, args, kwargs)
+            return on_this_device(fun, options, args, kwargs)
 
         return _as_pmapped(call, mapped)
 

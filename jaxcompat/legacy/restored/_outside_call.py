@@ -24,10 +24,13 @@ from jaxcompat._patching.ledger import Depth, Patches
 # The transformations that a tap has gone through, each with the batch axes if it is "batch".
 Transforms = tuple[tuple[str, Optional[tuple[Optional[int], ...]]], ...]
 # JAX gives type checkers no stable classes for these.
-Aval = Context = Jaxpr = Any
+Aval = Any
+Context = Any
+Jaxpr = Any
 Rule = Callable[..., object]
 
 _core, _effects, _callback = map(find, ("jax._src:core", "jax._src:effects", "jax._src:callback"))
+_register_lowering: Rule = mlir.register_lowering
 
 
 class Request(NamedTuple):
@@ -130,7 +133,7 @@ outside_call_p.def_effectful_abstract_eval(_result_types)
 ad.primitive_jvps[outside_call_p] = _jvp
 ad.primitive_transposes[outside_call_p] = _transpose
 batching.fancy_primitive_batchers[outside_call_p] = _batch
-mlir.register_lowering(outside_call_p, _lower, cacheable=False)
+_register_lowering(outside_call_p, _lower, cacheable=False)
 find("jax._src.dispatch:prim_requires_devices_during_lowering").add(outside_call_p)
 
 
@@ -175,7 +178,7 @@ def _wrap_lowerings(patches: Patches) -> None:
     for primitive, lower in ((lax.while_p, _lower_while), (shard_map_p, _lower_shard_map)):
         stock = rules[primitive]
         patches.on_stop(functools.partial(rules.__setitem__, primitive, stock))
-        mlir.register_lowering(primitive, functools.partial(lower, getattr(stock, "rule", stock)))
+        _register_lowering(primitive, functools.partial(lower, getattr(stock, "rule", stock)))
 
 
 _LOWERINGS = Patches(Depth.LEGACY, _wrap_lowerings)

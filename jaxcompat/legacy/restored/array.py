@@ -40,7 +40,8 @@ class ShardedDeviceArray(metaclass=_Sharded):
 
     def __new__(cls, aval: Array, *parts: Any) -> Any:
         """It took the buffers alone, and later a sharding spec before them."""
-        return make_sharded_device_array(aval, *(parts if len(parts) > 1 else (None, *parts)))
+        spec, buffers = parts[:2] if len(parts) > 1 else (None, parts[0])
+        return make_sharded_device_array(aval, spec, buffers)
 
 
 def make_sharded_device_array(

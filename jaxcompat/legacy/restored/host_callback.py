@@ -6,7 +6,7 @@ import enum
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from typing import TextIO
+from typing import Any, TextIO
 
 import jax
 import numpy as np
@@ -15,7 +15,8 @@ from jaxcompat._jax import context
 from jaxcompat._jax.types import Device, DType, HostArray, Shape
 from jaxcompat.legacy.restored._outside_call import Request, Transforms, outside_call
 
-_flatten = jax.tree_util.tree_flatten
+# JAX gives type checkers no class for a tree's structure.
+_flatten: Callable[[object], tuple[list[Any], Any]] = jax.tree_util.tree_flatten
 _LINE_WIDTH = 80
 _printing = threading.Lock()
 _failures: list[Exception] = []

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
-import jax
+from jaxcompat._jax.probe import find
 
 Value = TypeVar("Value")
 
 
 def pbroadcast(x: Value, axis_name: Hashable) -> Value:
-    cast = getattr(jax.lax, "pcast", None)
-    varying: Value = cast(x, axis_name, to="varying") if cast else jax.lax.pvary(x, axis_name)
+    pcast = find("jax.lax:pcast")
+    varying: Value = pcast(x, axis_name, to="varying") if pcast else find("jax.lax:pvary")(x, axis_name)
     return varying
 
 

@@ -26,9 +26,10 @@ class PmapSharding(metaclass=_OfPmap):
 
     @staticmethod
     def default(
-        shape: Sequence[int], sharded_dim: int = 0, devices: Sequence[Device] | None = None
+        shape: Sequence[int], sharded_dim: int | None = 0, devices: Sequence[Device] | None = None
     ) -> Sharding:
-        chosen = jax.local_devices()[: shape[sharded_dim]] if devices is None else devices
+        count = None if sharded_dim is None else shape[sharded_dim]
+        chosen = jax.local_devices()[:count] if devices is None else devices
         return pmap_sharding(tuple(chosen), sharded_dim)
 
 
@@ -111,7 +112,7 @@ class PositionalSharding(NamedSharding):
         axes = list(range(self.ndim) if axis is None else np.ravel(axis) % self.ndim)
         places = np.moveaxis(self._places, axes, range(-len(axes), 0))
         if keepdims:
-            return self._with(np.expand_dims(places, axes), self.ndim)
+            return self._with(np.expand_dims(places, tuple(axes)), self.ndim)
         return self._with(places, self.ndim - len(axes))
 
     def with_memory_kind(self, kind: str) -> PositionalSharding:

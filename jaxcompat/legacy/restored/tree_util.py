@@ -21,7 +21,8 @@ class GetitemKeyPathEntry(NamedTuple):
     def __str__(self) -> str:
         return f"[{self.key!r}]"
 
-    pprint = __str__
+    def pprint(self) -> str:
+        return str(self)
 
 
 class AttributeKeyPathEntry(NamedTuple):
@@ -30,7 +31,8 @@ class AttributeKeyPathEntry(NamedTuple):
     def __str__(self) -> str:
         return f".{self.key}"
 
-    pprint = __str__
+    def pprint(self) -> str:
+        return str(self)
 
 
 def build_tree(treedef: jax.tree_util.PyTreeDef, xs: object) -> object:
