@@ -118,4 +118,5 @@ def removed_keywords(version: Version, adapted: Container[str]) -> Iterator[tupl
 def option(name: str) -> Entry | None:
     """An option of `jax.config.update`."""
     rows = tables.rows("options", f"{name}\t")
-    return Entry(name, "option", versions.spans(rows[0][1])) if rows else None
+    releases = rows[0][1] if rows else outside_source.OPTIONS.get(name)
+    return Entry(name, "option", versions.spans(releases)) if releases else None

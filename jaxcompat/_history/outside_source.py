@@ -14,6 +14,10 @@ def _rows(owners: tuple[str, ...], names: str, kind: str, releases: str, today: 
     return [[f"{owner}.{name}", kind, releases, today, today] for owner in owners for name in names.split()]
 
 
+_XMAP = "0.2.21-0.4.31"
+# Options that were defined outside jax.config's own module.
+OPTIONS = dict.fromkeys(("experimental_xmap_spmd_lowering", "experimental_xmap_spmd_lowering_manual"), _XMAP)
+
 _ARRAY = ("jax.Array",)
 _ROWS = [
     ["jaxlib.xla_extension", "module", "0.2.8-0.6.1", "jaxlib._jax", ""],
@@ -43,6 +47,7 @@ _ROWS = [
     *_rows(("jax.prng",), "PRNGKeyArray", "class", "0.2.20-0.4.24"),
     *_rows(("jax.config",), "omnistaging_enabled", "value", "0.2.8-0.3.15"),
     *_rows(("jax.config",), "FLAGS", "value", "0.2.8-0.4.25"),
+    *_rows(("jax.config",), " ".join(OPTIONS), "value", _XMAP),
 ]
 NAMES = {row[0]: row for row in _ROWS}
 

@@ -119,6 +119,9 @@ def restore_config(patches: Patches) -> None:
     patches.on_stop(options_set.clear)
     patches.set(config_class, "__getattr__", _config_attribute)
     patches.wrap(config_class, "update", _taking_settled_options)
+    # The private module holds the method as it was when JAX was imported.
+    if hasattr(module := sys.modules.get("jax._src.config"), "update"):
+        patches.set(module, "update", jax.config.update)
 
 
 def _config_attribute(config: object, name: str) -> object:

@@ -63,6 +63,11 @@ def test_an_axis_may_have_a_size_and_no_input(maps):
     assert maps.xmap(lambda: lax.axis_index("i"), (), ["i"], axis_sizes={"i": 3})().tolist() == [0, 1, 2]
 
 
+def test_the_choice_of_lowering_may_still_be_made(maps):
+    jax.config.update("experimental_xmap_spmd_lowering", True)
+    assert maps.xmap(jnp.negative, ["i"], ["i"])(np.arange(2)).tolist() == [0, -1]
+
+
 def test_an_axis_that_nothing_defines_is_an_error(maps):
     with pytest.raises(ValueError, match="must also appear"):
         maps.xmap(abs, ["i"], ["j"])

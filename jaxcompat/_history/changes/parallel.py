@@ -1,6 +1,6 @@
 """pmap, shard_map and xmap."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal, Rewrite, SplitModule
+from jaxcompat._history.records import Behaviour, Record, Removal, Rewrite, SettledOption, SplitModule
 
 _SHARD_MAP = "jax.experimental.shard_map"
 _MAPS = ("jax.experimental.maps", "jax._src.maps")
@@ -31,6 +31,7 @@ CHANGES: list[Record] = [
         ("jax.soft_pmap", "jax.experimental.maps.soft_pmap"), "jax.shard_map of jax.vmap", adapter="maps"
     ),
     Removal(("jax.lax.pdot", "jax.lax.xeinsum"), "jax.lax.psum of the product", adapter="maps"),
+    SettledOption(("experimental_xmap_spmd_lowering", "experimental_xmap_spmd_lowering_manual"), False),
     Removal(("jax.experimental.global_device_array",), "jax.Array"),
     Removal(("jax.interpreters.sharded_jit",), "jax.jit with shardings"),
     Removal(("jax.interpreters.pxla.xla_pmap_p",), "jax.shard_map"),
@@ -47,6 +48,11 @@ CHANGES: list[Record] = [
             "pmap_shmap_merge",
             "parallel_functions_output_gda",
         ),
+        "the block without it",
+        adapter="options",
+    ),
+    Removal(
+        _in(("jax._src.maps",), "SPMD_LOWERING", "SPMD_LOWERING_MANUAL"),
         "the block without it",
         adapter="options",
     ),

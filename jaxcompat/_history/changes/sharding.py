@@ -60,6 +60,20 @@ CHANGES: list[Record] = [
         old="A PartitionSpec equals the tuple of its entries",
         advice="tuple(spec) in the comparison",
         probe="spec = jax.sharding.PartitionSpec('a', None); [spec == ('a', None), spec == ('b',)]",
+        rewrite=(
+            Rewrite(
+                "tuple({left}) == {right}",
+                when=lambda given: (
+                    given["call"] == f"{given['left']} == {given['right']}" and given["right"].startswith("(")
+                ),
+            ),
+            Rewrite(
+                "tuple({left}) != {right}",
+                when=lambda given: (
+                    given["call"] == f"{given['left']} != {given['right']}" and given["right"].startswith("(")
+                ),
+            ),
+        ),
     ),
     Behaviour(
         "sharding.spec_is_a_tuple",

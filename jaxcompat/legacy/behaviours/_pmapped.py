@@ -60,7 +60,7 @@ _WANTED: weakref.WeakKeyDictionary[Function, list[Sharding]] = weakref.WeakKeyDi
 def _build(
     reference: Callable[[], Any], options: Options, call: Call, axes: tuple[Axis, ...], size: int
 ) -> _Program:
-    devices = tuple(jax.devices(options.backend)[:size] if options.devices is None else options.devices)
+    devices = tuple(jax.devices(options.backend) if options.devices is None else options.devices)[:size]
     if len(devices) != size or options.axis_size not in (None, size):
         raise ValueError(
             f"pmap maps over an axis of size {size} and requires as many replicas, "
@@ -148,10 +148,6 @@ def pmap(fun: Function, options: Options, stock: Function, on_move: Callable[[],
             *(leaves if found == program.accepted else _move(leaves, found, program, on_move))
         )
 
-    def cache_size() -> int:
-        return sum(program.jitted._cache_size() for program in _PROGRAMS.get(fun, {}).values())
-
-    vars(call)["_cache_size"] = cache_size
     return call
 
 

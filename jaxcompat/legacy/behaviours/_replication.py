@@ -61,7 +61,7 @@ def _adjust(
     closed: Jaxpr, inputs: Sequence[Varying], constants: Sequence[Varying] = ()
 ) -> tuple[Jaxpr, list[Varying]]:
     """The jaxpr with its rules adjusted (the very same one if it has none), and how its results vary."""
-    jaxpr = getattr(closed, "jaxpr", closed)
+    jaxpr: Jaxpr = getattr(closed, "jaxpr", closed)
     known = dict([*zip(jaxpr.invars, inputs), *zip(jaxpr.constvars, constants)])
 
     def read(atoms: Sequence[object]) -> list[Varying]:
@@ -100,7 +100,7 @@ def _adjust_equation(equation: Equation, inputs: list[Varying]) -> tuple[Equatio
 
 
 def _is_call(equation: Equation, closed: Jaxpr) -> bool:
-    jaxpr = getattr(closed, "jaxpr", closed)
+    jaxpr: Jaxpr = getattr(closed, "jaxpr", closed)
     return (len(jaxpr.invars), len(jaxpr.outvars)) == (len(equation.invars), len(equation.outvars))
 
 

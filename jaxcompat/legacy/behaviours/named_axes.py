@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from typing import cast
 
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
@@ -15,6 +16,6 @@ def in_einsum(restore: Restorer) -> None:
             return None
         from jaxcompat.legacy.restored.maps import xeinsum
 
-        return functools.partial(xeinsum, *args)
+        return functools.partial(cast(Function, xeinsum), *args)
 
     restore.retry(repair)

@@ -24,7 +24,7 @@ def _is_asked_by_old_code(restore: Restorer, frame: FrameType) -> bool:
 
 
 def spec_equals_tuple(restore: Restorer) -> None:
-    kind = jax.sharding.PartitionSpec
+    kind: type[Any] = jax.sharding.PartitionSpec
 
     def wrap(inner: Callable[[object, object], object]) -> Callable[[PartitionSpec, object], object]:
         def equals(spec: PartitionSpec, other: Any) -> object:
@@ -38,7 +38,7 @@ def spec_equals_tuple(restore: Restorer) -> None:
 
 
 def spec_is_a_tuple(restore: Restorer) -> None:
-    kind = jax.sharding.PartitionSpec
+    kind: type[Any] = jax.sharding.PartitionSpec
 
     class PartitionSpec(tuple[object, ...]):
         """`isinstance` also asks an object for its `__class__`, and old code gets this one."""

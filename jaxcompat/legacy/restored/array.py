@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jaxcompat._arrays.to_host import to_host
 from jaxcompat._jax import era, keys
 from jaxcompat._jax.types import Array, ArrayLike, Device, Index, Mesh, PartitionSpec, Shape
+from jaxcompat.legacy.behaviours._placement import is_from_pmap
 
 # As of old, a tracer is not a DeviceArray.
 DeviceArray = era.ARRAY_TYPES[0]
@@ -21,12 +22,13 @@ def type_is_device_array(x: object) -> bool:
 
 
 def is_sharded(x: object) -> bool:
-    """True for what pmap returns, on one device too, and false for a row of that, which is replicated."""
+    """True for what pmap returns, on one device too, and for what pjit has put on several."""
     if not isinstance(x, era.ARRAY_TYPES):
         return False
     sharding = era.sharding_of(x)
     if hasattr(sharding, "spec"):
-        return any(axis is not None for axis in sharding.spec)
+        is_copied = len(sharding.device_set) > 1 and not is_from_pmap(sharding)
+        return is_copied or any(axis is not None for axis in sharding.spec)
     return hasattr(sharding, "sharding_spec") or not sharding.is_fully_replicated
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import jax
 
+from jaxcompat._history.changes import SETTLED_OPTIONS
 from jaxcompat._jax.probe import find
 
 Definer = Callable[..., object]
@@ -15,6 +16,8 @@ class _Flags:
     """Reads and sets `jax.config` as attributes."""
 
     def __getattr__(self, name: str) -> object:
+        if name in SETTLED_OPTIONS and name not in jax.config.values:
+            return SETTLED_OPTIONS[name].value
         return jax.config.values[name] if name in jax.config.values else getattr(jax.config, name)
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -121,8 +121,9 @@ def call(
         answer = callback_func(
             structure.unflatten(values), **({"device": device} if call_with_device else {})
         )
+        # The containers may differ: NumPy has begun to return named tuples.
         results, given = _flatten(answer if types else result_shape)
-        if (given, found := tuple(map(_type_of, results))) != (promised, types):
+        if (found := tuple(map(_type_of, results))) != types:
             raise TypeError(
                 f"{callback_func} should have returned {promised.unflatten(types)}, as result_shape says, "
                 f"but returned {given.unflatten(found)}."

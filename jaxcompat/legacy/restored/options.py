@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
@@ -11,9 +12,10 @@ class _Option(NamedTuple):
 
     value: bool
 
-    def __call__(self, new_val: bool = True) -> AbstractContextManager[object]:
-        return nullcontext()
+    @contextmanager
+    def __call__(self, new_val: bool = True) -> Iterator[None]:
+        yield
 
 
 eager_pmap = jax_array = _Option(True)
-pmap_shmap_merge = parallel_functions_output_gda = _Option(False)
+pmap_shmap_merge = parallel_functions_output_gda = SPMD_LOWERING = SPMD_LOWERING_MANUAL = _Option(False)
