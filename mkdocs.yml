@@ -21,6 +21,7 @@ nav:
   - Home: index.md
   - Run old code:
       - Guide: guides/running.md
+      - old-projects.md
       - dates.md
       - legacy.md
   - Migrate old code:

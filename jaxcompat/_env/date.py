@@ -6,6 +6,7 @@ import datetime
 import re
 import subprocess
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -18,7 +19,7 @@ from jaxcompat._history.versions import RELEASES, Version
 
 # Work that goes on for this long after a pinned release still used the libraries of its own day.
 _STILL_IN_USE = 183
-# A project can hold a file that no longer runs for about this long, while the rest moves on.
+# A project can hold an old pin, or a file that no longer runs, for about this long, while the rest moves on.
 _LEFT_STALE = 365
 _FEW_LINES = 30
 _INSTRUCTIONS = re.compile(r"readme|\.(md|ipynb)$", re.IGNORECASE)
@@ -116,18 +117,26 @@ def _limits(project: Project, start: str, commit: str) -> list[_Limit]:
             # No installer reads a README, so its pin stays as it was while the work goes on.
             if not (_INSTRUCTIONS.search(each.origin) and start <= end < commit):
                 limits.append(_Limit(allowed, reason))
-    has_pin = any(limit.releases and limit.releases[-1] < versions.NEWEST for limit in limits)
-    if not has_pin and (newest := _newest_pinned_library(project)):
+    if any(limit.releases and limit.releases[-1] < versions.NEWEST for limit in limits):
+        return limits
+    return limits + [
+        limit
+        for limit in _hints(project)
+        if limit.releases and (not commit or later(_last_day(limit.releases[-1]), _LEFT_STALE) < commit)
+    ]
+
+
+def _hints(project: Project) -> Iterator[_Limit]:
+    """Evidence that is weaker than git's, unless git's is far later and so only the day of a copy."""
+    if newest := _newest_pinned_library(project):
         day, reason = newest
         # People pin the library that is current, and keep it for some months.
-        months = _on(later(day, _STILL_IN_USE // 2))
-        limits.append(_Limit([each for each in RELEASES if _on(day) <= each <= months], reason))
-    for piece in names.evidence(project.limits):
-        if piece.newest and commit and commit < later(_last_day(piece.newest), _LEFT_STALE):
-            continue
-        allowed = [each for each in RELEASES if piece.oldest <= each <= (piece.newest or each)]
-        limits.append(_Limit(allowed, piece.reason))
-    return limits
+        end = _on(later(day, _STILL_IN_USE // 2))
+        yield _Limit([each for each in RELEASES if _on(day) <= each <= end], reason)
+    for piece in names.evidence(names.limits(names.needed(project.trees))):
+        yield _Limit(
+            [each for each in RELEASES if piece.oldest <= each <= (piece.newest or each)], piece.reason
+        )
 
 
 def _allowed(name: str, specifier: str, pin: str) -> list[Version]:

@@ -21,6 +21,7 @@ from jaxcompat._history.versions import Version
 
 # More than this many would no longer be a note.
 _MOST_CHANGES = 3
+_RECORD = os.path.join(sys.prefix, ENVIRONMENT_RECORD)
 _MISSING = (
     r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'",
     r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'",
@@ -32,22 +33,22 @@ _MISSING = (
 def about(error: BaseException) -> list[str]:
     """The lines of the note. There are none for current code, or for an error that is the program's own."""
     frames = list(traceback.walk_tb(error.__traceback__))
-    of_python = list(_of_python(error))
-    if "jax" not in sys.modules or not frames:
-        return of_python
+    missing = _missing_name(error)
+    at_fault = missing.partition(".")[0] or (package_of(frames[-1][0]) if frames else "")
+    undated = [*_of_python(error), *_of_moved_library(at_fault)]
+    if "jax" not in sys.modules:
+        return undated
     from jaxcompat.legacy import _callers
 
     dated = [(package, *each) for each in frames if (package := _callers.of_globals(each[0].f_globals))]
     users = [each for each in dated if each[0].uses_jax and each[0] is not _callers.STOCK]
     old = [each for each in users if not _callers.is_current(each[0])]
     if not old:
-        return of_python
+        return undated
     package, frame, line = old[-1]
-    missing = _missing_name(error)
     # A current library that raises has not been given an old JAX, whoever called it.
     of_jax = list(_of_jax(error, missing, frame, line, package)) if old[-1] is users[-1] else []
-    at_fault = missing.partition(".")[0] or package_of(frames[-1][0])
-    facts = [*of_python, *of_jax[:_MOST_CHANGES], *_of_library(at_fault, missing, package)]
+    facts = [*undated, *of_jax[:_MOST_CHANGES], *_of_newer_library(at_fault, missing, package)]
     is_outside = not package.is_own or package_of(frames[-1][0]) in ("jax", "jaxlib", "jaxcompat")
     return [_heading(package), *facts] if facts or (package.release and is_outside) else []
 
@@ -112,26 +113,30 @@ def _names_on(frame: FrameType, line: int) -> list[str]:
 
 
 def _distribution(top: str) -> distributions.Distribution | None:
+    if top in ("jax", "jaxlib", "jaxcompat"):
+        return None
     folders = (distributions.in_folder(folder) for folder in sys.path if folder)
     return next((installed[top][0] for installed in folders if top in installed), None)
 
 
-def _of_library(top: str, missing: str, user: Package) -> Iterator[str]:
-    """Whether the library that raised, or that lacks a name, is not the one that the code was written for."""
-    installed = None if top in ("jax", "jaxlib", "jaxcompat") else _distribution(top)
-    if installed is None:
-        return
-    if os.path.isfile(record := os.path.join(sys.prefix, ENVIRONMENT_RECORD)):
-        for each in json.loads(pins.read_text(record)).get("plan", ()):
+def _of_moved_library(top: str) -> Iterator[str]:
+    """In an environment that `jaxcompat env` made, whether this library is not the one that the project had."""
+    if os.path.isfile(_RECORD) and (installed := _distribution(top)):
+        for each in json.loads(pins.read_text(_RECORD)).get("plan", ()):
             if each["name"] == installed.name and each["was"]:
                 yield (
                     f"The project had {installed.name} {each['was']} ({each['day'][:7]}). `jaxcompat env` "
                     f"moved it to {each['version']}: {each['reason']}."
                 )
-    elif day := versions.RELEASES.get(user.release or ()):
+
+
+def _of_newer_library(top: str, missing: str, user: Package) -> Iterator[str]:
+    """In any other, whether it may be newer than the code that uses it."""
+    day = versions.RELEASES.get(user.release or ())
+    if day and not os.path.isfile(_RECORD) and (installed := _distribution(top)):
         rows = [row for row in tables.rows("distributions", f"{installed.name}\t") if row[2] <= day]
         then = max((versions.of(row[1]) for row in rows), default=())
-        if missing or (then and then < versions.of(installed.version)):
+        if then < versions.of(installed.version) and (then or missing):
             was = f", and in {day[:7]} it was {versions.show(then)}" if then else ""
             yield (
                 f"{installed.name} is {installed.version} here{was}. `jaxcompat env` makes an environment "

@@ -127,6 +127,11 @@ def test_what_cannot_be_used_is_named_and_the_rest_is_read(tmp_path):
     assert [each.text for each in project.unusable] == ["see the README!", "gone.txt", "pyproject.toml"]
 
 
+def test_the_only_list_must_be_readable(tmp_path):
+    with pytest.raises(ValueError, match=r"environment\.yml cannot be read.*line 2"):
+        required(tmp_path, {"environment.yml": "dependencies:\n- [jax"})
+
+
 def test_the_user_outranks_the_project(tmp_path):
     files = {"requirements.txt": "flax==0.4.0\nunused", "gpu.txt": "optax==0.1.1", "a.py": "import flax"}
     assert required(tmp_path, files, files=["gpu.txt"]) == ["flax==0.4.0", "optax==0.1.1"]

@@ -29,6 +29,8 @@ class Manifest:
     unusable: list[Unusable] = dataclasses.field(default_factory=list)
     # The distribution that this folder builds, if it builds one.
     package: str = ""
+    # Why the file could not be read.
+    error: str = ""
 
     def add(self, entries: Iterable[tuple[Requirement | Unusable, bool]], is_optional: bool = False) -> None:
         for entry, is_constraint in entries:
@@ -135,7 +137,9 @@ def _conda(manifest: Manifest, text: str) -> None:
     import yaml
 
     try:
-        dependencies = _items(_table(yaml.safe_load(text.expandtabs(2))).get("dependencies"))
+        dependencies = _items(
+            _table(yaml.safe_load(text.expandtabs(2).replace("\xa0", " "))).get("dependencies")
+        )
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from None
     for entry in dependencies:
@@ -184,5 +188,6 @@ def read(path: Path, origin: str) -> Manifest:
     try:
         (other if place is None else list(_READERS.values())[place])(manifest, read_text(str(path)))
     except (OSError, ValueError, configparser.Error) as error:
-        manifest.unusable.append(Unusable(origin, f"It cannot be read: {str(error).splitlines()[0]}"))
+        manifest.error = str(error).splitlines()[0]
+        manifest.unusable.append(Unusable(origin, f"It cannot be read: {manifest.error}"))
     return manifest

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 import sys
@@ -12,7 +13,6 @@ from typing import NamedTuple
 from packaging.markers import Marker
 from packaging.utils import canonicalize_name
 
-from jaxcompat._dating import names
 from jaxcompat._env import libraries
 from jaxcompat._env.project import imports, manifests, requirements
 from jaxcompat._env.project.imports import Import
@@ -42,8 +42,7 @@ class Project(NamedTuple):
     is_package: bool
     # What runs its tests and notebooks.
     tools: list[str]
-    # The JAX releases that the names in its source allow, from `names.limits`.
-    limits: list[list[str]]
+    trees: list[ast.Module]
 
 
 def read(folder: Path, files: Sequence[str] = (), lines: Sequence[str] = ()) -> Project:
@@ -59,6 +58,12 @@ def read(folder: Path, files: Sequence[str] = (), lines: Sequence[str] = ()) -> 
     ranked = [(len(p.parts), rank, len(p.name), p) for p in paths if (rank := manifests.rank(p)) is not None]
     found = [manifests.read(path, path.relative_to(folder).as_posix()) for *_, path in sorted(ranked)]
     main = [*given, *_main(found, folder, bool(files))]
+    for each in main:
+        # Without its pins the project would get another date, and other numbers.
+        if each.error and (each in given or not any(other.required for other in main[1:])):
+            raise ValueError(
+                f"{each.origin} cannot be read: {each.error}. Correct it, or name a list with -r."
+            )
     packages = [folder] if any(each.package and each.path.parent == folder for each in found) else []
     for entry in (entry for each in main for entry in each.required if entry.url.startswith("file:")):
         packages += [path for path in [_path(entry.url)] if path.is_dir() and path not in packages]
@@ -91,7 +96,7 @@ def read(folder: Path, files: Sequence[str] = (), lines: Sequence[str] = ()) -> 
         list(map(str, packages)),
         imports.of_the_folder(trees, folder),
         [tool for tool, pattern in libraries.TOOLS.items() if any(re.search(pattern, p.name) for p in code)],
-        names.limits(names.needed(trees.values())),
+        list(trees.values()),
     )
 
 
