@@ -24,6 +24,7 @@ _MOST_CHANGES = 3
 _RECORD = os.path.join(sys.prefix, ENVIRONMENT_RECORD)
 _MISSING = (
     r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'",
+    r"(?:ArrayImpl'|Tracer'?)(?P<module>)(?: object)? has no attribute '?(?P<name>\w+)",
     r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'",
     r"No module named '(?P<module>[\w.]+)\.(?P<name>\w+)'",
     r"(?P<module>jax[\w.]*)\.(?P<name>\w+) (?:was removed|is deprecated|is gone)",
@@ -69,7 +70,7 @@ def _heading(package: Package) -> str:
 
 def _missing_name(error: BaseException) -> str:
     found = next(filter(None, (re.search(pattern, str(error)) for pattern in _MISSING)), None)
-    return f"{found['module']}.{found['name']}" if found else ""
+    return f"{found['module'] or 'jax.Array'}.{found['name']}" if found else ""
 
 
 def _of_python(error: BaseException) -> Iterator[str]:
@@ -81,7 +82,6 @@ def _of_jax(
     error: BaseException, missing: str, frame: FrameType, line: int, package: Package
 ) -> Iterator[str]:
     used = [missing] if missing.startswith("jax") else _names_on(frame, line)
-    since = package.release or package.oldest
     for name in used:
         entry = catalogue.lookup(name)
         if entry and entry.removed and (name == missing or name in str(error)):
@@ -90,11 +90,21 @@ def _of_jax(
         for keyword, entry in catalogue.keywords(name).items():
             if entry.removed and re.search(rf"\b{keyword}\b", str(error)):
                 yield f"{name} lost its argument {keyword} in {_dated(entry.removed)}."
-    for change in sorted(changes.BEHAVIOURS.values(), key=lambda change: change.kind == "silent"):
-        touched = [name for name in used if name in change.functions]
-        if touched and change.changed > since and (package.release or change.kind == "refused"):
-            when = _dated(change.changed)
-            yield f"{touched[0]} changed in {when}. Before: {change.old}. Today, use {change.advice}."
+        # JAX refuses a call with one of these. Any other error came from elsewhere on the line.
+        if isinstance(error, (TypeError, ValueError, IndexError, NotImplementedError)):
+            yield from _of_function(name, package)
+
+
+def _of_function(name: str, package: Package) -> Iterator[str]:
+    from jaxcompat.legacy._restorer import gets
+
+    found = [change for change in changes.BEHAVIOURS.values() if name in change.functions]
+    if undone := sorted({change.changed for change in found if gets(change, package)}):
+        releases = ", ".join(map(versions.show, undone))
+        yield f"{name} changed in JAX {releases}. The layer undoes the changes that it knows of."
+    for change in found:
+        if change.kind == "refused" and not gets(change, package):
+            yield f"Before {_dated(change.changed)}: {change.old}. Use {change.advice}, or an earlier --as-of."
 
 
 def _names_on(frame: FrameType, line: int) -> list[str]:
@@ -120,7 +130,7 @@ def _distribution(top: str) -> distributions.Distribution | None:
 
 
 def _of_moved_library(top: str) -> Iterator[str]:
-    """In an environment that `jaxcompat env` made, whether this library is not the one that the project had."""
+    """In an environment of `jaxcompat env`, whether this library is not the one that the project had."""
     if os.path.isfile(_RECORD) and (installed := _distribution(top)):
         for each in json.loads(pins.read_text(_RECORD)).get("plan", ()):
             if each["name"] == installed.name and each["was"]:

@@ -85,12 +85,12 @@ class TestTheNote:
         return errors.rpartition("Traceback")[2].partition("\njaxcompat: ")[2]
 
     def test_a_name_that_is_gone(self, tmp_path):
-        note = self.note(tmp_path, "import jax\njax.core.new_main(1)\n")
-        assert "this program (__main__) was run as JAX 0.4.13" in note and "new_main was removed in" in note
+        note = self.note(tmp_path, "import jax\njax.mask(abs)\n", "0.2.28")
+        assert "this program (__main__) was run as JAX 0.2.28" in note and "removed in JAX 0.3.16" in note
 
     def test_a_function_that_changed(self, tmp_path):
         note = self.note(tmp_path, "from jax.numpy import take\ntake(1, 2, axis=5)", "0.2.28")
-        assert "was run as JAX 0.2.28 (2022-02)" in note and "jax.numpy.take changed in JAX 0.3." in note
+        assert "was run as JAX 0.2.28 (2022-02)" in note and "jax.numpy.take changed in JAX 0.3.8" in note
 
     def test_a_library_that_is_newer_than_the_program(self, tmp_path):
         note = self.note(tmp_path, "import jax\nfrom packaging.version import LegacyVersion")
