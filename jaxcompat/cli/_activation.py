@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import os
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from jaxcompat import install, legacy
@@ -28,17 +28,24 @@ def activate(settings: dict[str, Any]) -> None:
 
 def _announce_date() -> None:
     """Say so if the program gets an old JAX that the user did not name. Workers inherit it as a named one."""
+    # By the time JAX is imported, a tool such as pytest may have redirected stderr.
+    stderr, status = os.dup(2), os.fstat(2)
 
     def announce() -> None:
         from jaxcompat.legacy import _callers
 
         program = _callers.program()
-        if program.release and program.is_inferred and not _callers.is_current(program):
-            print(
-                f"jaxcompat: running this program as of JAX {versions.show(program.release)}, because "
-                f"{program.reason}. --as-of chooses another date.",
-                file=sys.stderr,
-            )
+        # A daemon closes every descriptor, and may since have opened a file of its own under this number.
+        with suppress(OSError):
+            if not os.path.samestat(status, os.fstat(stderr)):
+                return
+        with suppress(OSError), open(stderr, "w", errors="backslashreplace") as file:
+            if program.release and program.is_inferred and not _callers.is_current(program):
+                print(
+                    f"jaxcompat: running this program as of JAX {versions.show(program.release)}, because "
+                    f"{program.reason}. --as-of chooses another date.",
+                    file=file,
+                )
 
     import_hook.after_import("jax", announce)
 
