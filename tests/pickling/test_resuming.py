@@ -236,6 +236,12 @@ def test_unnamed_children_that_an_earlier_release_saved_by_position():
     assert resumed(jaxcompat.dumps, {0: 1, 1: 2}, Named(a=0, b=0)).parts == {"a": 1, "b": 2}
 
 
+def test_two_loads_share_no_object_that_has_state():
+    fresh = {"box": Box([1]), "sentinel": object()}
+    first, second = (resumed(WRITERS["leaves"], fresh, fresh) for _ in range(2))
+    assert first["box"].part is not second["box"].part and first["sentinel"] is fresh["sentinel"]
+
+
 def test_the_optimizers_among_jaxs_examples():
     from jax.example_libraries import optimizers
 

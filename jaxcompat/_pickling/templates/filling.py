@@ -27,22 +27,23 @@ from jaxcompat._pickling.templates.unguided import Unguided
 Part = Callable[[], Any]
 
 
-class Keys(enum.Enum):
-    """Which keys a dict in the result has."""
+class Within(enum.Enum):
+    """Where in the template a value is. That decides which keys a dict gets."""
 
-    # In the tree itself, a template leaves out what it does not want.
-    OF_TEMPLATE = enum.auto()
-    # In a static field or an ordinary object, the keys are part of the state.
-    OF_FILE = enum.auto()
-    # A private static field may be a library's own, whose keys change between its versions.
-    OF_BOTH = enum.auto()
+    # The template's keys, so that it can leave out what it does not want.
+    TREE = enum.auto()
+    # The file's keys, which are part of the state.
+    OBJECT = enum.auto()
+    STATIC_FIELD = enum.auto()
+    # Those of both. The field may be a library's own, which gains keys between its versions.
+    PRIVATE_FIELD = enum.auto()
 
 
 def fill(template: object, saved: object, arrays: ArrayLoader, maker: DefaultMaker) -> Any:
     """`saved` is the value of an `Inert`."""
     plan = _Plan(arrays, Unguided(arrays, maker))
     try:
-        result = plan.part(template, saved, "", Keys.OF_TEMPLATE)
+        result = plan.part(template, saved, "", Within.TREE)
     except RecursionError:
         raise kinds.contains_itself("like") from None
     if plan.problems:
@@ -63,23 +64,23 @@ class _Plan:
         self._built: dict[tuple[int, ...], tuple[object, object, object]] = {}
         self._entered: set[int] = set()
 
-    def part(self, value: object, saved: object, path: str, keys: Keys, hint: str = "") -> Part:
+    def part(self, value: object, saved: object, path: str, within: Within, hint: str = "") -> Part:
         key = id(value), id(saved)
         if key not in self._parts:
             try:
-                self._parts[key] = value, saved, self._plan(value, saved, path, keys, hint)
+                self._parts[key] = value, saved, self._plan(value, saved, path, within, hint)
             except Mismatch as mismatch:
                 self.problems.append(paths.printable(f"like{path} {mismatch}"))
                 return lambda: None
         return self._parts[key][2]
 
-    def _plan(self, value: Any, saved: Any, path: str, keys: Keys, hint: str) -> Part:
+    def _plan(self, value: Any, saved: Any, path: str, within: Within, hint: str) -> Part:
         if (node := nodes.open_node(value)) is not None:
             if id(value) in self._entered:
                 raise kinds.contains_itself(f"like{path}")
             self._entered.add(id(value))
             try:
-                return self._node(node, saved, path, keys, hint)
+                return self._node(node, saved, path, within, hint)
             finally:
                 self._entered.remove(id(value))
         if value is None:
@@ -121,7 +122,7 @@ class _Plan:
 
         return self._serving(Request(saved, make))
 
-    def _node(self, node: Node, saved: Any, path: str, keys: Keys, hint: str) -> Part:
+    def _node(self, node: Node, saved: Any, path: str, within: Within, hint: str) -> Part:
         source, kind = node.source, type(node.source)
         if node.by_position and matching.is_by_position(node, saved):
             node = nodes.open_level(source, node.by_position)
@@ -149,9 +150,9 @@ class _Plan:
                 raise Mismatch(f"is a {kind.__name__}, but the file has {describe(saved)}")
             if items is not None and len(items) != len(node.children):
                 return self._of_another_length(node, items, saved, path)
-        if node.kind == "object" and not node.is_declared and keys is Keys.OF_TEMPLATE:
-            keys = Keys.OF_FILE
-        return self._parts_of(node, saved, path, keys, hint)
+        if node.kind == "object" and not node.is_declared and within is Within.TREE:
+            within = Within.OBJECT
+        return self._parts_of(node, saved, path, within, hint)
 
     def _of_another_length(self, node: Node, items: list[Any], saved: object, path: str) -> Part:
         """A history has grown since it was fresh. A list of layers has not, so there it is a mistake."""
@@ -164,58 +165,56 @@ class _Plan:
             return lambda: collections.deque(whole(), longest)
         return lambda: node.rebuild([], whole(), node.attributes)
 
-    def _parts_of(self, node: Node, saved: Any, path: str, keys: Keys, hint: str) -> Part:
+    def _parts_of(self, node: Node, saved: Any, path: str, within: Within, hint: str) -> Part:
         found = matching.match(node, saved)
         if saved is not ABSENT and any(value is ABSENT for value in found.children):
             hint = f" ({path or 'the top level'} there is {describe(saved)})"
-        is_open = node.kind == "mapping" and node.level is None and saved is not ABSENT
+        is_dict = node.kind == "mapping" and node.level is None and saved is not ABSENT
         counts = isinstance(node.source, (collections.Counter, collections.defaultdict))
-        takes_all = (is_open and (keys is Keys.OF_FILE or counts)) or (
-            node.kind == "object" and not node.is_declared
-        )
+        has_files_keys = is_dict and (within is not Within.TREE or counts)
         parts: dict[Step, Part] = {}
         for step, child, value in zip(node.steps, node.children, found.children):
-            if value is ABSENT and is_open and keys is Keys.OF_BOTH:
+            if value is ABSENT and is_dict and within is Within.PRIVATE_FIELD:
                 parts[step] = _constant(child)
-            elif value is not ABSENT or not (is_open and takes_all) or _holds(child, _is_array):
-                parts[step] = self.part(child, value, f"{path}{step}", keys, hint)
-        extra_keys: list[tuple[Part, Part]] = []
-        if found.extra and takes_all and keys is not Keys.OF_BOTH:
-            if type(saved) is Labelled and saved.label == TEXT_KEYS:
+            elif value is not ABSENT or not has_files_keys or _holds(child, _is_array):
+                parts[step] = self.part(child, value, f"{path}{step}", within, hint)
+        extra: list[tuple[Part, Part]] = []
+        if has_files_keys or (node.kind == "object" and not node.is_declared):
+            if found.extra and type(saved) is Labelled and saved.label == TEXT_KEYS:
                 raise Mismatch("lacks keys that the file has only the text of. Add them to the template")
-            extra_keys = [
-                (self._whole(key, path), self._whole(value, path + paths.item_step(key)))
-                for key, value in found.extra.items()
-            ]
-        elif node.kind == "object" and keys is not Keys.OF_BOTH and type(saved) in (Stub, Labelled):
+            for key, value in found.extra.items():
+                extra.append((self._whole(key, path), self._whole(value, path + paths.item_step(key))))
+        elif node.kind == "object" and type(saved) in (Stub, Labelled):
             lost = [paths.short_repr(key) for key, value in found.extra.items() if matching.holds_data(value)]
             if lost and not any(value is ABSENT for value in found.children):
                 raise Mismatch(f"has no place for the file's {', '.join(lost[:8])}")
         attributes = {
-            name: self.part(item, value, f"{path}.{name}", Keys.OF_BOTH if name[:1] == "_" else Keys.OF_FILE)
+            name: self.part(item, value, f"{path}.{name}", _within_field(name))
             for (name, item), value in zip(node.attributes.items(), found.attributes)
             if value is not ABSENT
         }
         # The order of a dict's keys is state too, unless the template chooses them.
-        is_ordered = is_open and (takes_all or type(node.source) is collections.OrderedDict)
+        is_ordered = has_files_keys or (is_dict and type(node.source) is collections.OrderedDict)
 
         def build() -> object:
             made = {step: part() for step, part in parts.items()}
-            made |= {Step("key", key()): value() for key, value in extra_keys}
+            made |= {Step("key", key()): value() for key, value in extra}
             if is_ordered:
                 made = matching.in_saved_order(made, node.steps, found)
             others = {**node.attributes, **{name: part() for name, part in attributes.items()}}
-            return self._rebuilt(node, made, others, saved, keys)
+            return self._rebuilt(node, made, others, saved, within)
 
         return functools.cache(build)
 
     def _rebuilt(
-        self, node: Node, made: dict[Step, Any], others: dict[str, Any], saved: object, keys: Keys
+        self, node: Node, made: dict[Step, Any], others: dict[str, Any], saved: object, within: Within
     ) -> object:
         values, before = [*made.values(), *others.values()], [*node.children, *node.attributes.values()]
         # JAX may compare a static field by identity, so one that has not changed stays the very same object.
         is_same = list(made) == node.steps and all(new is old for new, old in zip(values, before))
-        if is_same and keys is not Keys.OF_TEMPLATE:
+        is_static = within in (Within.STATIC_FIELD, Within.PRIVATE_FIELD)
+        # So does an object without attributes, such as a sentinel.
+        if is_same and (is_static or (node.kind == "object" and not values)):
             return node.source
         if isinstance(saved, collections.deque) and type(node.source) is collections.deque:
             return collections.deque(made.values(), saved.maxlen)
@@ -223,6 +222,10 @@ class _Plan:
         if key not in self._built:
             self._built[key] = node, values, node.rebuild(list(made), list(made.values()), others)
         return self._built[key][2]
+
+
+def _within_field(name: str) -> Within:
+    return Within.PRIVATE_FIELD if name.startswith("_") else Within.STATIC_FIELD
 
 
 def _constant(value: object) -> Part:

@@ -209,7 +209,9 @@ def is_surely_data(saved: object) -> bool:
     """Whether a template's function would hide saved state. The template chooses devices and dtypes."""
     if type(saved) is Stub:
         return any(type(value) in (Stored, StoredNumPy) for value in _leaves(saved))
-    is_value = type(saved) in (*kinds.NUMBERS, *kinds.TEXT, Stored, StoredNumPy) or isinstance(
+    if type(saved) is Labelled and not is_container(saved):
+        return saved.label != labels.CODE
+    is_value = type(saved) in (*kinds.NUMBERS, *kinds.TEXT, *kinds.WHOLE, Stored, StoredNumPy) or isinstance(
         saved, np.generic
     )
     return is_value or (is_container(saved) and holds_data(saved))
