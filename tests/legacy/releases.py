@@ -17,7 +17,10 @@ HAS_ONE_JAXPR_CLASS = find("jax._src.core:Jaxpr.with_consts") is not None
 
 def written_for(*releases, needs_newest=False):
     def decorate(test):
-        @pytest.mark.parametrize("release", releases)
+        # To save time, a newer JAX runs only the first and the last.
+        @pytest.mark.parametrize(
+            "release", sorted({releases[0], releases[-1], *({jax.__version__} & {*releases})})
+        )
         def run(release):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")

@@ -146,3 +146,21 @@ def test_tracing_also_gave_a_list_of_attributes():
     assert (len(jaxpr.constvars), len(consts), attributes) == (1, 1, [])
     moved = pe.convert_constvars_jaxpr(jaxpr)
     assert (len(moved.constvars), len(moved.invars)) == (0, 2)
+
+
+@written_for("0.4.30", needs_newest=True)
+def test_pruning_tells_constants_from_inputs():
+    from jax.interpreters import partial_eval as pe
+
+    closed = jax.make_jaxpr(lambda a, b: (a * np.arange(3.0), b + np.arange(2.0)))(jnp.ones(3), 1.0)
+    pruned, constants, inputs = pe.dce_jaxpr_consts(closed.jaxpr, [False, True])
+    assert (list(constants), list(inputs), len(pruned.constvars)) == ([False, True], [False, True], 1)
+
+
+@written_for("0.4.30")
+def test_views_pass_the_checks_of_jax():
+    x = jnp.linspace(0.1, 0.4, 4)
+    with jax.enable_checks(True):
+        closed = jax.make_jaxpr(program)(x)
+        jax.core.check_jaxpr(jax.make_jaxpr(lambda v: interpret(closed.jaxpr, closed.consts, v))(x).jaxpr)
+    assert closed.out_avals[0].shape == ()

@@ -141,3 +141,33 @@ def test_a_primitive_can_have_its_own_bind():
     made.def_impl(lambda x, sign: sign * x)
     made.def_custom_bind(lambda x: jax.core.Primitive.bind(made, x, sign=1))
     assert made.bind(jnp.float32(2)) == -2
+
+
+@written_for("0.4.30", needs_newest=True)
+def test_the_rules_of_jax_take_an_equations_parameters():
+    from jax.interpreters import ad
+
+    lu = linear_util()
+    results, _, jaxpr, _ = ad.linearize(lu.wrap_init(lambda v: [lax.sin(v)]), 0.5)
+    [eqn] = jaxpr.eqns
+    operands = [ad.UndefinedPrimal(eqn.invars[0].aval), lax.cos(0.5)]
+    close(ad.get_primitive_transpose(eqn.primitive)(2.0, *operands, **eqn.params)[0], 2 * np.cos(0.5))
+    close(results, [np.sin(0.5)])
+
+
+@written_for("0.4.30")
+def test_batch_takes_a_name_and_a_size():
+    from jax.interpreters import batching
+
+    summed = batching.batch(linear_util().wrap_init(lambda v: [lax.psum(v, "i") + v]), "i", 3, [0], [0])
+    close(summed.call_wrapped(jnp.arange(3.0))[0], [3, 4, 5])
+
+
+@written_for("0.4.30")
+def test_a_custom_transpose_is_used():
+    from jax.custom_transpose import custom_transpose
+
+    solve = custom_transpose(lambda a, b: b / a)
+    solve.def_transpose(lambda a, g: 10 * g / a)
+    transposed = jax.linear_transpose(lambda b: solve(jax.core.ShapedArray((), "float32"), 2.0, b), 1.0)
+    close(transposed(1.0), [5])

@@ -209,7 +209,8 @@ CHANGES: list[Record] = [
         parameters="axis_shapes, axis_names",
         shown_by=lambda given: "axis_types" not in given and "2" not in given,
         rewrite=Rewrite(
-            "{function}({axis_shapes}, {axis_names}, {rest}, axis_types=(jax.sharding.AxisType.Auto,) * len({axis_names}))"
+            "{function}({axis_shapes}, {axis_names}, {rest}, "
+            "axis_types=(jax.sharding.AxisType.Auto,) * len({axis_names}))"
         ),
     ),
     Behaviour(

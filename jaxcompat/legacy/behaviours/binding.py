@@ -153,7 +153,7 @@ def bind_with_trace(restore: Restorer) -> None:
 
         return bind_with_trace
 
-    def adapt_subclass(cls: type[core.Primitive], **keywords: object) -> None:
+    def adapt_subclass(cls: type[core.Primitive], /, **keywords: object) -> None:
         super(core.Primitive, cls).__init_subclass__(**keywords)
         package = _callers.asker(sys._getframe(1))
         if not _callers.predates(package, restore.change.changed):

@@ -161,13 +161,12 @@ def cotangent_shapes(restore: Restorer) -> None:
         @functools.wraps(backward)
         def fitting(*args: object) -> object:
             cotangents = backward(*args)
-            found, structure = jax.tree_util.tree_flatten(cotangents, is_leaf=lambda leaf: leaf is None)
+            wanted = jax.tree_util.tree_unflatten(tree, shapes)
             try:
-                wanted = structure.flatten_up_to(jax.tree_util.tree_unflatten(tree, shapes))
+                return _tree_map(fitted, cotangents, wanted, is_leaf=lambda leaf: leaf is None)
             except ValueError:
                 # JAX says what is wrong with the structure.
                 return cotangents
-            return structure.unflatten(map(fitted, found, wanted))
 
         adapted = object.__new__(type(self))
         vars(adapted).update(vars(self), bwd=fitting)
@@ -203,7 +202,9 @@ def concrete_remat(restore: Restorer) -> None:
             abstract = {place: leaf for place, leaf in enumerate(leaves) if not has_value(leaf)}
 
             def function(given: dict[int, object]) -> object:
-                args, kwargs = tree.unflatten(given.get(place, leaf) for place, leaf in enumerate(leaves))
+                args, kwargs = jax.tree_util.tree_unflatten(
+                    tree, [given.get(place, leaf) for place, leaf in enumerate(leaves)]
+                )
                 return fun(*args, **kwargs)
 
             # Under `checkpoint` even `x > 0` has no value, so it is left out where every argument has one.

@@ -183,20 +183,20 @@ def batching_axis(restore: Restorer) -> None:
             axis = _axis(
                 axis_name, _batch_size(values, dims) if axis_size is None else axis_size, spmd_axis_name
             )
-            found = today(
-                lu.wrap_init(f, debug_info=NO_DEBUG_INFO) if takes_wrapped else f, axis, dims, out_dim_dests
+            found = today(lu.wrap_init(f, debug_info=NO_DEBUG_INFO), axis, dims, out_dim_dests)
+            # The newest JAX takes and gives plain functions.
+            run = (
+                found.call_wrapped
+                if isinstance(found, lu.WrappedFun)
+                else today(f, axis, dims, out_dim_dests)
             )
-            return cast(Function, getattr(found, "call_wrapped", found))(*values)[0]  # type: ignore[index]
+            return cast(Callable[..., Arguments], run)(*values)[0]
 
         return cast(lu.WrappedFun, lu.transformation2(batched, fun)())
 
     def lacks_axis(*args: object, **kwargs: object) -> bool:
         return not any(isinstance(each, batching.AxisData) for each in (*args, *kwargs.values()))
 
-    takes_wrapped = not isinstance(
-        batching.batch(lu.wrap_init(tuple, debug_info=NO_DEBUG_INFO), _axis(None, 1), (), ()),
-        functools.partial,
-    )
     _replace(
         restore,
         "batching.batch_subtrace",
@@ -273,7 +273,11 @@ def _jvp(
 @tracing.if_supported
 def jvp_of_wrapped(restore: Restorer) -> None:
     def jvp(
-        today: Function, fun: lu.WrappedFun, has_aux: bool = False, instantiate: object = True, transform_stack: bool = True
+        today: Function,
+        fun: lu.WrappedFun,
+        has_aux: bool = False,
+        instantiate: object = True,
+        transform_stack: bool = True,
     ) -> object:
         chosen = tuple(instantiate) if isinstance(instantiate, list) else instantiate
         transformed, aux = lu.transformation_with_aux2(_jvp, fun, has_aux, chosen)()
@@ -288,9 +292,17 @@ def jvp_of_wrapped(restore: Restorer) -> None:
 
         known = [pe.PartialVal.known(primal) for primal in primals]
         unknown = [pe.PartialVal.unknown(core.typeof(primal).to_tangent_aval()) for primal in primals]
-        jaxpr, outputs, consts = pe.trace_to_jaxpr_nounits(lu.wrap_init(flat, debug_info=NO_DEBUG_INFO), known + unknown)
+        jaxpr, outputs, consts = pe.trace_to_jaxpr_nounits(
+            lu.wrap_init(flat, debug_info=NO_DEBUG_INFO), known + unknown
+        )
         half = len(outputs) // 2
-        return [output.get_known() for output in outputs[:half]], outputs[half:], jaxpr, consts, *[aux()][:has_aux]
+        return (
+            [output.get_known() for output in outputs[:half]],
+            outputs[half:],
+            jaxpr,
+            consts,
+            *[aux()][:has_aux],
+        )
 
     def is_wrapped(fun: object, *args: object, **kwargs: object) -> bool:
         return isinstance(fun, lu.WrappedFun)

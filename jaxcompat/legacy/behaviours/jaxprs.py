@@ -42,26 +42,35 @@ def _show_views(restore: Restorer, oldest: Version) -> None:
 
         return make
 
-    def trace(today: Function, *args: object, **kwargs: object) -> object:
-        jaxpr, outputs, consts, *others = cast("tuple[core.Jaxpr, object, Arguments]", today(*args, **kwargs))
-        return (
-            conversion.opened(cast(Version, _callers.release()), jaxpr, len(consts)),
-            outputs,
-            consts,
-            *others,
-        )
+    def view(jaxpr: object, constants: int) -> core.Jaxpr:
+        return conversion.opened(cast(Version, _callers.release()), cast(core.Jaxpr, jaxpr), constants)
 
-    def prune(today: Function, jaxpr: core.Jaxpr, *args: object, **kwargs: object) -> object:
-        pruned, *others = cast("tuple[core.Jaxpr]", today(jaxpr, *args, **kwargs))
-        return conversion.opened(cast(Version, _callers.release()), pruned, 0), *others
+    def trace(today: Callable[..., Arguments], *args: object, **kwargs: object) -> object:
+        results = today(*args, **kwargs)
+        return view(results[0], len(cast(Arguments, results[2]))), *results[1:]
+
+    def prune(
+        keeps_constants: bool,
+        today: Function,
+        jaxpr: core.Jaxpr,
+        used_outputs: object,
+        instantiate: bool | Sequence[bool] = False,
+    ) -> object:
+        """JAX takes the constants of an open jaxpr for inputs like the others."""
+        count = getattr(jaxpr, "_constants", 0)
+        inputs = [instantiate] * (len(jaxpr.invars) - count) if isinstance(instantiate, bool) else instantiate
+        pruned, used = calls.stock_prune(jaxpr, used_outputs, [*[keeps_constants] * count, *inputs])
+        found = view(pruned, sum(used[:count]))
+        return (found, used[count:]) if keeps_constants else (found, used[:count], used[count:])
 
     restore.replace(make_jaxpr, "jax.make_jaxpr", when=is_served)
+    adapters: dict[str, Function] = {"trace_to_jaxpr_dynamic": trace, "trace_to_jaxpr_nounits": trace}
+    if views.ARE_MERGED:
+        adapters.update(
+            dce_jaxpr=functools.partial(prune, True), dce_jaxpr_consts=functools.partial(prune, False)
+        )
     for module in map(find, _PARTIAL_EVAL):
-        for name, adapter in (
-            ("trace_to_jaxpr_dynamic", trace),
-            ("trace_to_jaxpr_nounits", trace),
-            ("dce_jaxpr", prune),
-        ):
+        for name, adapter in adapters.items():
             restore.replace_method(module, name, adapter, when=is_served, reports=False)
 
 
@@ -88,7 +97,7 @@ def closed_apart(restore: Restorer) -> None:
 
 
 def _closed(jaxpr: core.Jaxpr) -> core.Jaxpr:
-    return views.ClosedJaxpr(jaxpr, ())
+    return views.ClosedJaxpr(jaxpr, jaxpr.consts)
 
 
 @tracing.if_supported
@@ -176,7 +185,7 @@ def numbered_variables(restore: Restorer) -> None:
 def ordered_variables(restore: Restorer) -> None:
     key = variables.label if tracing.is_supported() else id
 
-    def precedes(self: core.Var, other: core.Var) -> bool:
+    def precedes(self: core.Var, other: core.Var) -> object:
         if not isinstance(other, variable) or not restore.overrules():
             return NotImplemented
         return key(self) < key(other)  # type: ignore[operator]

@@ -29,7 +29,7 @@ def _rebase(cls: type, today: type, old: type) -> None:
 def subclasses(restore: Restorer) -> None:
     """A class of old code gets another base class, between it and JAX's."""
 
-    def adapt_trace(cls: type[traces.OldTrace], **keywords: object) -> None:
+    def adapt_trace(cls: type[traces.OldTrace], /, **keywords: object) -> None:
         super(core.Trace, cls).__init_subclass__(**keywords)
         package = _callers.asker(sys._getframe(1))
         has_levels = hasattr(cls, "pure") or _callers.predates(package, _LAST_WITH_LEVELS)
@@ -42,7 +42,7 @@ def subclasses(restore: Restorer) -> None:
         if issubclass(cls, traces.ContextTrace) and "process_primitive" in vars(cls):
             setattr(cls, "process_primitive", traces.given_old_operations(cls.process_primitive))  # noqa: B010
 
-    def adapt_tracer(cls: type[traces.OldTracer], **keywords: object) -> None:
+    def adapt_tracer(cls: type[traces.OldTracer], /, **keywords: object) -> None:
         super(core.Tracer, cls).__init_subclass__(**keywords)
         if core.Tracer in cls.__bases__ and gets(restore.change, _callers.asker(sys._getframe(1))):
             restore.report()

@@ -37,7 +37,8 @@ class _Shape(NamedTuple):
     def numpy_dtype(self) -> DType:
         return self.operand.dtype
 
-    element_type = numpy_dtype
+    def element_type(self) -> DType:
+        return self.operand.dtype
 
 
 class Builder:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 from jax._src import core
 from jax._src import linear_util as lu
 from jax._src.interpreters import ad, batching
 from jax._src.interpreters import partial_eval as pe
-from jax._src.sharding_impls import UNSPECIFIED
+from jax._src.named_sharding import UNSPECIFIED
 
 from jaxcompat._jax.probe import find
 from jaxcompat.legacy.tracing import views
@@ -21,7 +21,10 @@ jit_p, remat_p = primitive_named("jit"), primitive_named("remat")
 custom_jvp_call_p, custom_vjp_call_p = primitive_named("custom_jvp_call"), primitive_named("custom_vjp_call")
 # JAX's own functions, taken before the wrappers that serve old code are put under their names.
 stock_trace = pe.trace_to_jaxpr_dynamic
-_stock_bind_params = {each: each.get_bind_params for each in (custom_jvp_call_p, custom_vjp_call_p)}
+stock_prune: Callable[..., tuple[core.Jaxpr, list[bool]]] = pe.dce_jaxpr
+_stock_bind_params: dict[core.Primitive, Callable[[Params], Params]] = {
+    each: each.get_bind_params for each in (custom_jvp_call_p, custom_vjp_call_p)
+}
 # Under these alone a call makes no difference, and its function may branch on its arguments.
 _EAGER = (core.EvalTrace, ad.JVPTrace, ad.LinearizeTrace, batching.BatchTrace)
 # For each primitive that stands for a call primitive in today's jaxprs, that call primitive.
@@ -36,7 +39,7 @@ def as_function(jaxpr: core.Jaxpr) -> lu.WrappedFun:
 
 def _closed(jaxpr: object) -> core.Jaxpr:
     opened = cast(core.Jaxpr, views.plain(jaxpr))
-    return opened if views.ARE_MERGED else cast(core.Jaxpr, pe.close_jaxpr(opened))
+    return opened if views.ARE_MERGED else pe.close_jaxpr(opened)
 
 
 def call_impl(f: lu.WrappedFun, *args: object, **params: object) -> object:
@@ -59,7 +62,7 @@ class CallPrimitive(FormerPrimitive):
     def _runs_directly(self, trace: core.Trace, params: Params) -> bool:
         return all(isinstance(each, _EAGER) for each in core.unsafe_get_trace_stack(trace))
 
-    def impl(self, f: lu.WrappedFun, *args: object, **params: object) -> object:  # type: ignore[override]
+    def impl(self, f: lu.WrappedFun, *args: object, **params: object) -> object:
         return f.call_wrapped(*args)
 
     def get_bind_params(self, params: Params) -> tuple[list[lu.WrappedFun], Params]:

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 from jax._src import core
 from jax._src import linear_util as lu
-from jax._src.sharding_impls import UNSPECIFIED
+from jax._src.named_sharding import UNSPECIFIED
 
 from jaxcompat._history.versions import Version
 from jaxcompat.legacy.tracing import calls, expansions, parameters, variables, views
@@ -98,7 +98,7 @@ def _is_own_custom_jvp(primitive: core.Primitive, params: Params) -> bool:
 
 
 def _as_python_scalar(atom: core.Atom) -> core.Atom:
-    """Functions such as `logaddexp` promoted inside the call, so a literal's type did not follow the others'."""
+    """Functions such as `logaddexp` promoted inside the call, so a Python scalar reached it as it was."""
     return (
         core.Literal(atom.val, atom.aval.update_weak_type(True)) if isinstance(atom, core.Literal) else atom
     )

@@ -71,11 +71,14 @@ class LevelTrace(traces.OldTrace):
         return f.call_wrapped(*tracers)
 
 
-@lu.transformation2
-def _reentering(f: Function, main: MainTrace, *args: object) -> object:
-    """JAX may run `f` under a new trace, where the tracers that it makes or closes over must still work."""
-    with core.set_current_trace(_Dispatcher(main, core.trace_ctx.trace, is_dynamic=False)):
-        return f(*args)
+def _reentering(fun: lu.WrappedFun, main: MainTrace) -> lu.WrappedFun:
+    """JAX may run `fun` under a new trace, where the tracers that it makes or closes over must still work."""
+
+    def enter(f: Function, *args: object) -> object:
+        with core.set_current_trace(_Dispatcher(main, core.trace_ctx.trace, is_dynamic=False)):
+            return f(*args)
+
+    return cast(lu.WrappedFun, lu.transformation2(enter, fun)())
 
 
 def inside_all(fun: lu.WrappedFun) -> lu.WrappedFun:
@@ -107,7 +110,7 @@ class _Escapes:
             )
             return list(values)
 
-        return cast(lu.WrappedFun, _reentering(lu.transformation2(unwrap, fun)(), self._main))
+        return _reentering(lu.transformation2(unwrap, fun)(), self._main)
 
     def wrapped(self, results: object) -> object:
         return list(map(core.full_lower, cast(Operands, self._wrap(results))))
@@ -117,7 +120,7 @@ class _Dispatcher(core.Trace):
     processes_calls = True
 
     def __init__(self, main: MainTrace, parent_trace: core.Trace, is_dynamic: bool) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.old_main, self.parent_trace, self._is_dynamic = main, parent_trace, is_dynamic
         self._release = main.trace_type._release
 
@@ -246,7 +249,7 @@ def find_top_trace(today: Function, xs: Operands) -> object:
 
 
 def raise_as_much_as_possible(value: object) -> object:
-    """Make a value a tracer of every old trace that began inside its own, so that they all meet its next use."""
+    """Make a value a tracer of each old trace that began inside its own, so that they all see it used."""
     inner: list[MainTrace] = []
     own = getattr(value, "_trace", None)
     for trace in reversed(core.unsafe_get_trace_stack(core.trace_ctx.trace)):

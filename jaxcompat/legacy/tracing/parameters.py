@@ -124,7 +124,7 @@ def _retyped(name: str) -> _Change:
 
 
 def _shape(operand: object) -> tuple[int, ...]:
-    return cast(core.ShapedArray, getattr(operand, "aval", operand)).shape
+    return tuple(cast(core.ShapedArray, getattr(operand, "aval", operand)).shape)
 
 
 def _hide_last_axis(params: Params, operands: Operands) -> None:

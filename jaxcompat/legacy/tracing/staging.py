@@ -84,5 +84,13 @@ def debug_info(*args: object, **kwargs: object) -> None:
 def vjp(
     traceable: lu.WrappedFun, primals: Sequence[object], has_aux: bool = False, reduce_axes: object = ()
 ) -> object:
-    results, pull_back, *aux = jax.vjp(traceable.call_wrapped, *primals, has_aux=has_aux)
-    return results, lambda *cotangents: list(cast(Function, pull_back)(type(results)(cotangents))), *aux  # type: ignore[call-overload]
+    differentiate: Callable[..., tuple[object, ...]] = jax.vjp
+    results, pull_back, *aux = differentiate(traceable.call_wrapped, *primals, has_aux=has_aux)
+
+    def pull_back_flat(*cotangents: object) -> object:
+        return cast(Function, pull_back)(list(cotangents) if isinstance(results, list) else cotangents)
+
+    return results, pull_back_flat, *aux
+
+
+tracing_debug_info = debug_info

@@ -80,7 +80,7 @@ class ContextTrace(OldTrace):
             return val
         aval = core.typeof(val)
         params = {"new_dtype": aval.dtype, "weak_type": aval.weak_type, "sharding": None}
-        return self.process_primitive(lax.convert_element_type_p, [val], params)
+        return cast(Process, self.process_primitive)(lax.convert_element_type_p, [val], params)
 
     def dispatch_call(
         self, primitive: core.Primitive, f: lu.WrappedFun, args: Operands, params: Params

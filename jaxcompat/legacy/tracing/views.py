@@ -31,6 +31,9 @@ class FormerPrimitive(core.Primitive):
 
     multiple_results = True
 
+    def bind(self, *args: object, **params: object) -> object:
+        raise NotImplementedError
+
     def successor(self, params: Params) -> Operation:
         raise NotImplementedError
 
@@ -71,6 +74,7 @@ class Equation(core.JaxprEqn):
     _primitive: core.Primitive
     _params: Params
     _known: tuple[core.Primitive, Params, Operation] | None = None
+    __init__: Callable[..., None]
 
     def _today(self) -> Operation:
         known = self._known
@@ -112,7 +116,7 @@ class Equation(core.JaxprEqn):
     def replace(self, *args: object, **fields: object) -> core.JaxprEqn:
         given = {**dict(zip(self._FIELDS, args)), **fields}
         if not _old_code_asks():
-            return core.JaxprEqn.replace(self, **given)  # type: ignore[arg-type]
+            return cast(core.JaxprEqn, core.JaxprEqn.replace(self, **given))  # type: ignore[arg-type]
         changed = {name: value for name, value in given.items() if value is not None}
         return Equation(*{**dict(zip(self._FIELDS, self._values())), **changed}.values())
 

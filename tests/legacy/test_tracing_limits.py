@@ -1,0 +1,67 @@
+"""What current code sees beside old interpreters, and what stays gone."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxcompat
+from tests.legacy.releases import HAS_ONE_JAXPR_CLASS
+from tests.legacy.support import run
+
+pytestmark = pytest.mark.skipif(not HAS_ONE_JAXPR_CLASS, reason="this JAX has more of it itself")
+
+
+@pytest.fixture
+def beside_old_code():
+    with jaxcompat.legacy.install(as_of={"__main__": "0.2.28", "user": "0.2.28", "tests": "today"}):
+        yield
+
+
+def test_current_code_sees_an_old_jaxpr_in_todays_form(beside_old_code):
+    from jax.extend.core import ClosedJaxpr, Jaxpr, primitives
+
+    closed, _ = run("result = jax.make_jaxpr(jax.jit(lambda v: jax.lax.sin(v)))(1.0)")
+    [call] = closed.eqns
+    assert call.primitive is primitives.jit_p and call.primitive.name == "jit"
+    assert call.params["jaxpr"].eqns[0].params == {"accuracy": None}
+    assert ClosedJaxpr is Jaxpr and type(jax.make_jaxpr(jnp.sin)(1.0)) is Jaxpr
+    assert not hasattr(closed.invars[0], "count")
+    with pytest.raises(TypeError):
+        jax.lax.reduce_max_p.bind(np.ones(2), axes=(0,))
+    assert not jax.jit(lambda v: issubclass(type(v), jax.Array))(1.0)
+
+
+def test_a_gone_primitive_can_be_listed_but_not_bound(beside_old_code):
+    primitive, _ = run("result = jax.lax.random_gamma_grad_p")
+    assert primitive.name == "random_gamma_grad"
+    with pytest.raises(NotImplementedError, match="random_gamma_grad_p is gone"):
+        primitive.bind(1.0, 1.0)
+
+
+def test_a_rule_for_a_gone_table_draws_a_warning(beside_old_code):
+    _, caught = run("jax.interpreters.xla.call_translations[jax.lax.sin_p] = abs")
+    assert [each.category for each in caught if "will not be used" in str(each.message)] == [UserWarning]
+
+
+def test_a_custom_call_says_what_replaced_it(beside_old_code):
+    code = """
+p = jax.core.Primitive("p")
+p.def_abstract_eval(lambda x: x)
+jax.interpreters.xla.translations[p] = lambda c, x: jax.lib.xla_client.ops.CustomCall(c, b"kernel", (x,))
+jax.jit(p.bind)(1.0)
+"""
+    with pytest.raises(NotImplementedError, match=r"ops\.CustomCall.*jax\.ffi"):
+        run(code)
+
+
+def test_the_numbers_of_dead_variables_are_dropped():
+    from jax.extend.core import Var
+
+    from jaxcompat.legacy.tracing import variables
+
+    kept = Var(jax.typeof(1.0))
+    label = variables.label(kept)
+    for _ in range(30_000):
+        variables.label(Var(kept.aval))
+    assert variables.label(kept) == label and len(variables._labels) < 25_000
