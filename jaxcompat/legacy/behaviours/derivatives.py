@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -16,7 +17,7 @@ from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array
 from jaxcompat._patching.ledger import MISSING
 from jaxcompat.legacy import _callers, _wrapping
-from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Arguments, Function
 
 _tree_map = jax.tree_util.tree_map
@@ -24,6 +25,23 @@ _tree_map = jax.tree_util.tree_map
 
 def _has_changed(restore: Restorer) -> bool:
     return restore.change.changed <= _callers.RUNNING
+
+
+def _on_definition(restore: Restorer, owner: type, name: str, adapter: Function) -> None:
+    """Like `replace_method`, but not for the rules that JAX or other adapters define on old code's behalf."""
+
+    def wrap(today: Function) -> Function:
+        def define(*args: object, **kwargs: object) -> object:
+            frame = sys._getframe(1)
+            while frame.f_globals is globals() and frame.f_back:
+                frame = frame.f_back
+            package = _callers.of_globals(frame.f_globals)
+            is_old = package is not None and gets(restore.change, package)
+            return adapter(today, *args, **kwargs) if is_old else today(*args, **kwargs)
+
+        return define
+
+    _wrapping.replace_method(restore.patches, owner, name, wrap)
 
 
 def _as_integer(primal: Array, tangent: Array) -> Array:
@@ -69,7 +87,7 @@ def integer_tangents(restore: Restorer) -> None:
 
     if _has_changed(restore):
         for name in ("defjvp", "defjvps"):
-            restore.replace_method(jax.custom_jvp, name, define, reports=False)
+            _on_definition(restore, jax.custom_jvp, name, define)
 
 
 def _adapt_calls(restore: Restorer, owner: type, define: str, adapter: Function) -> None:
@@ -96,7 +114,7 @@ def _adapt_calls(restore: Restorer, owner: type, define: str, adapter: Function)
         return __call__
 
     if _has_changed(restore):
-        restore.replace_method(owner, define, marking, reports=False)
+        _on_definition(restore, owner, define, marking)
         _wrapping.replace_method(restore.patches, owner, "__call__", wrap)
 
 
