@@ -33,8 +33,13 @@ class Shortcuts:
 
 def _remembering(values: dict[object, object], inner: Supply) -> Supply:
     def __getattr__(name: str) -> object:
-        value = values.get((sys._getframe(1).f_globals.get("__name__"), name))
+        value = values.get(key := (sys._getframe(1).f_globals.get("__name__"), name))
         # A trace records each line that uses the name.
-        return inner(name) if value is None or events.listeners else value
+        if value is None or events.listeners:
+            value = inner(name)
+            if key in values:
+                # An adapter may have put another value in the place of the one that was found.
+                values[key] = value
+        return value
 
     return __getattr__

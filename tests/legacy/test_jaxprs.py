@@ -92,7 +92,7 @@ def test_a_closed_jaxpr_is_apart_from_its_jaxpr():
         False,
     ]
     assert (len(closed.jaxpr.constvars), len(closed.jaxpr.invars)) == (1, 1)
-    assert not hasattr(closed.jaxpr, "jaxpr")
+    assert not hasattr(closed.jaxpr, "jaxpr") and kinds == (jax.core.Jaxpr, jax.core.ClosedJaxpr)
     other = jax.core.ClosedJaxpr(closed.jaxpr, [np.full(3, 2, "float32")])
     close(jax.jit(jax.core.jaxpr_as_fun(other))(jnp.ones(3))[0], [2, 2, 2])
 
