@@ -15,7 +15,7 @@ from typing import NamedTuple
 from packaging.utils import canonicalize_name
 
 import jaxcompat
-from jaxcompat._dating import cache
+from jaxcompat._dating import cache, choices
 from jaxcompat._env import accelerator, check, date, libraries, record, wheels
 from jaxcompat._env.check import Broken
 from jaxcompat._env.current import Today
@@ -51,6 +51,7 @@ class Builder:
         self._pins = [
             str(each) for each in self.project.platform if libraries.is_jax(each.name) and each.specifier
         ]
+        self._pins += [each.reason for each in choices.in_settings(str(folder)).values()]
         is_settled = before and before.pins == self._pins and not options.as_of
         self.date = before.date if before and is_settled else date.find(self.project, self.options.as_of)
         self._extras, self.accelerator = accelerator.choose(self.project)

@@ -133,7 +133,9 @@ class _Request:
                 self.roots[name] = self.roots.pop(unbuildable)._replace(name=name)
                 return True
         for name, each in self.roots.items():
-            if each.url and (name == unbuildable or each.url.partition("#")[0] in failure.text):
+            if each.url and (
+                name == unbuildable if unbuildable else each.url.partition("#")[0] in failure.text
+            ):
                 return self._give_up_url(each)
         if unbuildable and not version:
             return self._drop(unbuildable, "another package takes it from a URL that cannot be installed")

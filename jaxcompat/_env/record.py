@@ -43,7 +43,7 @@ class Options(NamedTuple):
 class Record(NamedTuple):
     options: Options
     date: Date
-    # The project's pins of JAX. The date holds until they change, however much work is committed later.
+    # What the project says of its JAX. The date holds until that changes, whatever is committed later.
     pins: list[str]
     # A digest of all that the plan was made from.
     inputs: str

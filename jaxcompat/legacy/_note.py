@@ -104,7 +104,7 @@ def _of_function(name: str, package: Package) -> Iterator[str]:
         yield f"{name} changed in JAX {releases}. The layer undoes the changes that it knows of."
     for change in found:
         if change.kind == "refused" and not gets(change, package):
-            yield f"Before {_dated(change.changed)}: {change.old}. Use {change.advice}, or an earlier --as-of."
+            yield f"Before {_dated(change.changed)}: {change.old}. Use {change.advice}, or an older --as-of."
 
 
 def _names_on(frame: FrameType, line: int) -> list[str]:

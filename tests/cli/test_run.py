@@ -9,7 +9,9 @@ import venv
 import jax
 import pytest
 
+import jaxcompat
 from jaxcompat.cli import _launching
+from jaxcompat.legacy import _note
 from tests.env.support import notebook, write
 from tests.support import cli
 
@@ -77,31 +79,37 @@ def test_a_notebook_is_dated_by_its_code_and_stops_at_an_error(tmp_path):
 
 
 @needs_today
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 class TestTheNote:
-    @staticmethod
-    def note(folder, code, as_of="0.4.13"):
-        write(folder, {"train.py": code})
-        errors = cli("run", "--as-of", as_of, "train.py", cwd=folder, status=1).stderr
-        return errors.rpartition("Traceback")[2].partition("\njaxcompat: ")[2]
+    @pytest.fixture
+    def note(self, tmp_path):
+        def of(code, as_of="0.2.28"):
+            path = write(tmp_path, {"train.py": f"import jax\n{code}"}) / "train.py"
+            with jaxcompat.legacy.install(as_of=as_of), pytest.raises(Exception) as raised:
+                exec(compile(path.read_text(), path, "exec"), {"__name__": "__main__"})
+            with jaxcompat.legacy.install(as_of=as_of):
+                return "\n".join(_note.about(raised.value.with_traceback(raised.tb.tb_next)))
 
-    def test_a_name_that_is_gone(self, tmp_path):
-        note = self.note(tmp_path, "import jax\njax.mask(abs)\n", "0.2.28")
-        assert "this program (__main__) was run as JAX 0.2.28" in note and "removed in JAX 0.3.16" in note
+        return of
 
-    def test_a_function_that_changed(self, tmp_path):
-        note = self.note(tmp_path, "from jax.numpy import take\ntake(1, 2, axis=5)", "0.2.28")
-        assert "was run as JAX 0.2.28 (2022-02)" in note and "jax.numpy.take changed in JAX 0.3.8" in note
+    def test_it_stands_under_the_traceback(self, tmp_path):
+        errors = cli("run", "--as-of", "0.2.28", "-c", "import jax; jax.mask(abs)", status=1).stderr
+        heading, fact = errors.splitlines()[-2:]
+        assert heading.startswith("jaxcompat: this program (__main__) was run as JAX 0.2.28 (2022-02)")
+        assert "jax.mask was removed in JAX 0.3.16 (2022-08)" in fact
 
-    def test_a_library_that_is_newer_than_the_program(self, tmp_path):
-        note = self.note(tmp_path, "import jax\nfrom packaging.version import LegacyVersion")
-        assert "packaging is" in note and "`jaxcompat env`" in note
+    def test_a_function_that_changed(self, note):
+        assert "jax.numpy.take changed in JAX 0.3.8" in note("from jax.numpy import take\ntake(1, 2, axis=5)")
+
+    def test_code_that_is_older_than_its_date(self, note):
+        assert "or an older --as-of" in note("jax.numpy.take([1, 2], 0)", "0.10.0")
+
+    def test_a_library_that_is_newer_than_the_program(self, note):
+        assert "packaging is" in note("from packaging.version import LegacyVersion")
 
     @pytest.mark.skipif(sys.version_info < (3, 12), reason="this Python has asyncore")
-    def test_a_module_that_python_removed(self, tmp_path):
-        assert "pip install pyasyncore" in self.note(tmp_path, "import asyncore")
+    def test_a_module_that_python_removed(self, note):
+        assert "pip install pyasyncore" in note("import asyncore")
 
-    @pytest.mark.parametrize(
-        ("code", "as_of"), [("import jax\n1 / 0", "0.4.13"), ("import jax\njax.numpy.take(1, 2, 5)", "today")]
-    )
-    def test_there_is_none_for_the_programs_own_error_or_for_current_code(self, tmp_path, code, as_of):
-        assert self.note(tmp_path, code, as_of) == ""
+    def test_there_is_none_for_the_programs_own_error_or_for_current_code(self, note):
+        assert note("1 / 0") == note("jax.numpy.take(1, 2, 5)", "today") == ""

@@ -41,7 +41,10 @@ class Index:
     def __init__(self, folder):
         self.folder, self.files = folder, {}
         real = {"a_real_jax.pth": sysconfig.get_path("purelib").encode()}
-        self.add("jax", "9.0", "2026-01-01", ["jaxlib", "numpy>=2.2"], real)
+        self.add(
+            "jax", "9.0", "2026-01-01", ["jaxlib", "numpy>=2.2", "jax-cuda12-plugin; extra == 'cuda12'"], real
+        )
+        self.add("jax-cuda12-plugin", "9.0", "2026-01-01")
         for name in ("jaxlib", "packaging", "pathspec", "tomli", "pyyaml", "setuptools"):
             self.add(name, "9.0", "2020-01-01")
         for name in ("absl-py", "opt-einsum", "scipy", "typing-extensions"):

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from jaxcompat._env import wheels
 from jaxcompat.cli import main
 from tests.env.support import Index, commit, write
 
@@ -92,6 +93,30 @@ def test_the_plan(env, tmp_path, requirements, rows):
     output = env(commit(tmp_path, "2021-12-01", files), "--dry-run")
     assert [row for row in rows if row not in output] == [], output
     assert sorted(os.listdir(tmp_path)) == [".git", *sorted(files)]
+
+
+def test_the_plan_for_a_machine_with_a_gpu(env, tmp_path, monkeypatch):
+    write(tmp_path, {"bin/nvidia-smi": "#!/bin/sh\n", "requirements.txt": "jax[cuda11_pip]==0.4.13\nfast"})
+    (tmp_path / "bin/nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    output = env(tmp_path, "--dry-run")
+    assert "jax[cuda12] fits this machine" in output and "added jax-cuda12-plugin 9.0 for jax" in output
+
+
+def test_a_repository_that_is_named_otherwise_than_its_package(env, tmp_path):
+    wheel = wheels.write(tmp_path, "inner", "1.0", ["helper"], {})
+    backend = f"""
+        import shutil
+        def build_wheel(folder, *_):
+            shutil.copy({str(wheel)!r}, folder)
+            return {wheel.name!r}
+    """
+    settings = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']"
+    source = commit(tmp_path / "outer", "2021-01-01", {"backend.py": backend, "pyproject.toml": settings})
+    listed = f"git+{source.as_uri()}\ngit+{(tmp_path / 'gone').as_uri()}\nmock @ git+{source.as_uri()}-x@1f"
+    output = env(write(tmp_path / "paper", {"requirements.txt": listed}), "--as-of", "2021-12")
+    assert "kept inner @ git+file:" in output and "kept helper 2.0" in output
+    assert "left out gone" in output and "moved mock 1.0" in output
 
 
 def test_from_a_clone_to_its_old_numbers_and_again(env, tmp_path):
