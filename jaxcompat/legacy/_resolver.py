@@ -134,7 +134,7 @@ def _supply(module: ModuleType, values: Callable[[Entry], object], shortcuts: Sh
         if not will_ask_again and not moved.is_stand_in(value):
             _warning.used(entry, value is not None and (not entry.is_module or additions.is_restored(entry)))
         if value is not None and not will_ask_again and module.__name__ != _OFTEN_IMPORTED:
-            shortcuts.add(module, name, asker, value)
+            shortcuts.add(module, name, asker)
         return _gone.stand_in(entry) if value is None else value
     finally:
         _modules.hide_restored()

@@ -21,14 +21,15 @@ class Shortcuts:
         # For each module of JAX, the values by the asking module and the name.
         self._values: dict[str, dict[object, object]] = {}
 
-    def add(self, module: ModuleType, name: str, asker: FrameType, value: object) -> None:
+    def add(self, module: ModuleType, name: str, asker: FrameType) -> None:
         package = _callers.of_globals(asker.f_globals)
         if package is None or not package.uses_jax:
             return  # It asks for someone else, who may differ next time.
         if module.__name__ not in self._values:
             values = self._values[module.__name__] = _callers.new_memo()
             self._patches.wrap(module, "__getattr__", lambda inner: _remembering(values, inner))
-        self._values[module.__name__][asker.f_globals.get("__name__"), name] = value
+        # The value is taken at the next look-up, after the adapters that may put another in its place.
+        self._values[module.__name__].setdefault((asker.f_globals.get("__name__"), name))
 
 
 def _remembering(values: dict[object, object], inner: Supply) -> Supply:
@@ -38,7 +39,6 @@ def _remembering(values: dict[object, object], inner: Supply) -> Supply:
         if value is None or events.listeners:
             value = inner(name)
             if key in values:
-                # An adapter may have put another value in the place of the one that was found.
                 values[key] = value
         return value
 

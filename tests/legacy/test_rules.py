@@ -91,7 +91,7 @@ def test_a_translation_rule_can_use_another():
     assert jax.jit(made.bind)(2.0) == 4
 
 
-@written_for("0.2.28", "0.3.17")
+@written_for("0.2.28", "0.3.17", needs_newest=True)
 def test_rules_can_be_derived_from_an_implementation():
     from jax.interpreters import ad, batching, partial_eval
 
@@ -115,7 +115,7 @@ def test_rules_can_be_derived_from_an_implementation():
     assert jax.eval_shape(made.bind, x)[0].shape == (2, 3)
 
 
-@written_for("0.4.13", "0.4.30")
+@written_for("0.4.13", "0.4.30", needs_newest=True)
 def test_the_helpers_of_rules_take_their_old_arguments():
     from jax.interpreters import ad, batching
 
