@@ -120,7 +120,7 @@ ACTIONS = {
     "pickle-loads": ("`pickle.loads` of {}, under `install()`", "the same on stock JAX", pickle_loads),
 }
 LIMITS = {
-    "plain-load": 0.8,
+    "plain-load": 0.5,
     "tree-deepcopy": 3,
     "tree-copy": 8,
     "tree-load": 4,

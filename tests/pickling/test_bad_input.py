@@ -234,3 +234,14 @@ def test_a_dump_keeps_the_mode_and_follows_a_link(tmp_path, monkeypatch, unnamed
     jaxcompat.dump(7, tmp_path / "link")
     assert (tmp_path / "link").is_symlink() and jaxcompat.load(tmp_path / "real") == 7
     assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o640
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"shape": (4, 8)}, {"shape": (9,), "block_shape": (9,), "offsets": ((0,),)}, {"offsets": ((1, 0),)}],
+)
+def test_an_inconsistent_record_that_follows_a_sound_one(change):
+    fields, payloads = record_of(on_cpu())
+    data = pickle.dumps([forge(fields, payloads), forge({**fields, **change}, payloads)], 5)
+    with pytest.raises(pickle.UnpicklingError, match="damaged"):
+        jaxcompat.loads(data)

@@ -78,12 +78,10 @@ def test_exact_values(path, route, tmp_path):
 @pytest.mark.parametrize("path", WRAPPED, ids=lambda path: path.stem)
 def test_a_wrapped_host_value_loads_plain(path, route, tmp_path):
     if b"ShapedArray" in path.read_bytes() and route != "convert":
-        if route == "weights-only":
-            with pytest.raises(pickle.UnpicklingError, match="ShapedArray"):
-                ROUTES[route](path, tmp_path)
-            return
-        if f"-{jax.__version__}-" not in path.name:
-            pytest.skip("the number holds a type of that JAX's, so only convert reads it everywhere")
+        # The number holds a type of that JAX's, so only convert reads it everywhere.
+        with pytest.raises(pickle.UnpicklingError, match="ShapedArray"):
+            ROUTES[route](path, tmp_path)
+        return
     value, expected = ROUTES[route](path, tmp_path), GRID if "array" in path.stem else 2.5
     assert type(value) is type(expected) and np.array_equal(value, expected)
 

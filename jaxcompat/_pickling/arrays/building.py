@@ -85,9 +85,9 @@ class ArrayLoader(ArrayDecoder):
 
     def maker(self, record: Record) -> Maker:
         if self._choose is None:
-            if record not in self._makers:
-                self._makers[record] = self.maker_for(record, self._target)
-            return self._makers[record]
+            if (known := self._makers.get(record)) is None:
+                known = self._makers[record] = self.maker_for(record, self._target)
+            return known
 
         def make(payloads: Sequence[Block]) -> Any:
             named = record._replace(path=self.paths.get(next(self._numbers), ""))

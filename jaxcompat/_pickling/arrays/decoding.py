@@ -25,6 +25,7 @@ class ArrayDecoder:
         self._seen: dict[int, tuple[object, Record, list[int], Maker]] = {}
         # For those of one block, its size and the maker, so that a caller with many can skip `restore`.
         self.single_blocks: dict[int, tuple[int, Maker]] = {}
+        self._last: tuple[records.Fields, Record] | None = None
         self._placements: dict[int, tuple[object, Placement]] = {}
         self._numbers = itertools.count()
         # An error of the caller's, which a load must not blame on the file.
@@ -42,6 +43,8 @@ class ArrayDecoder:
             seen = self._seen[id(fields)] = fields, record, [size] * len(record.offsets), self.maker(record)
             if len(record.offsets) == 1:
                 self.single_blocks[id(fields)] = size, seen[3]
+                if not (record.placement.has_mesh or record.key_impl or record.origin):
+                    self._last = records.without_shape(fields), record
             return seen[3](found)
         if len(payloads) == 1:
             if type(payloads[0]) is bytes and [len(payloads[0])] == seen[2]:
@@ -49,6 +52,21 @@ class ArrayDecoder:
         elif set(map(type, payloads)) == {bytes} and list(map(len, payloads)) == seen[2]:
             return seen[3](payloads)
         return seen[3](_checked(seen[1], token, payloads))
+
+    def reshaped(self, fields: object, size: int) -> Maker | None:
+        """The maker for one block of `size` bytes, if its record is the last one but for the shape.
+
+        Most records of a tree are, and checking that takes a fraction of the time of decoding one.
+        """
+        if self._last is None or type(fields) is not dict or len(fields) != len(self._last[0]):
+            return None
+        is_alike = records.without_shape(fields) == self._last[0]
+        record = records.reshaped(self._last[1], fields) if is_alike else None
+        if record is None or record.block_nbytes != size:
+            return None
+        make = self.maker(record)
+        self._seen[id(fields)], self.single_blocks[id(fields)] = (fields, record, [size], make), (size, make)
+        return make
 
     def has_seen(self, fields: object) -> bool:
         return id(fields) in self._seen

@@ -129,7 +129,12 @@ def _tuple_of(check: Check) -> Check:
 
 
 def _shape(value: Any) -> bool:
-    return type(value) is tuple and len(value) <= _MAX_DIMENSIONS and all(map(_count, value))
+    if type(value) is not tuple or len(value) > _MAX_DIMENSIONS:
+        return False
+    for size in value:  # noqa: SIM110  (a loop takes half the time, and every record has three shapes)
+        if type(size) is not int or not 0 <= size < 2**60:
+            return False
+    return True
 
 
 _counts, _axes = _tuple_of(_count), _tuple_of(_axis)
@@ -193,6 +198,21 @@ def decode(fields: Any, placements: dict[int, tuple[object, Placement]]) -> tupl
     record = _typed(Record, rest)
     check_record(record)
     return what, record
+
+
+def without_shape(fields: Fields) -> Fields:
+    return {**fields, "shape": None, "block_shape": None, "offsets": None}
+
+
+def reshaped(record: Record, fields: Fields) -> Record | None:
+    """`record` with the shape in `fields`, if they describe an array in one block. Else None."""
+    shape = fields.get("shape")
+    if not isinstance(shape, tuple) or len(shape) > _MAX_DIMENSIONS or not _shape(shape := tuple(shape)):
+        return None
+    offsets = ((0,) * len(shape),)
+    if 0 in shape or fields.get("block_shape") != shape or fields.get("offsets") != offsets:
+        return None
+    return Record(shape, record.dtype, shape, offsets, *record[4:])
 
 
 def _require(condition: Any, problem: str) -> None:

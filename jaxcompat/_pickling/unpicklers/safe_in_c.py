@@ -227,9 +227,13 @@ class _Replay:
             return done[1]
         result: Any = record
         if kind is _ArrayCall:
-            # Most leaves of a tree are a record that has been checked, and a few bytes.
-            size, make = self._single_blocks.get(id(record[0]), _UNSEEN) if len(record) == 3 else _UNSEEN
-            if size >= 0 and type(data := record[2]) is bytes and len(data) == size < SMALLEST:
+            # Most leaves of a tree are a few bytes, and a record that is the same as another, or nearly.
+            make = None
+            if len(record) == 3 and type(data := record[2]) is bytes and len(data) < SMALLEST:
+                size, make = self._single_blocks.get(id(record[0]), _UNSEEN)
+                if size != len(data):
+                    make = self._maker.arrays.reshaped(record[0], len(data))
+            if make is not None:
                 result = make((data,))
             else:
                 restore = self._maker.find_class(*_RESTORE)
