@@ -1,3 +1,4 @@
+import importlib
 import io
 
 import jax
@@ -19,9 +20,9 @@ pytestmark = [
 @pytest.fixture
 def hcb():
     jaxcompat.legacy.install(as_of="0.4.13")
-    from jax.experimental import host_callback
-
-    return host_callback
+    # Until 0.8.0 JAX kept some of these names, only to refuse them.
+    home = "jaxcompat.legacy.restored" if RUNNING < (0, 8) else "jax.experimental"
+    return importlib.import_module(f"{home}.host_callback")
 
 
 @pytest.fixture
@@ -49,6 +50,15 @@ def test_a_quick_tap_waits_for_a_slow_one_before_it(tap):
     assert tap.received() == [(40000, ()), (1, ())]
 
 
+def test_a_tap_in_pmap_arrives_from_each_device(tap):
+    assert jax.pmap(jax.grad(lambda x: tap(x) ** 2), devices=CPUS[:2])(np.array([1.0, 2.0])).tolist() == [
+        2,
+        4,
+    ]
+    assert sorted(tap.received()) == [(1, ()), (2, ())]
+
+
+@pytest.mark.skipif(RUNNING < (0, 8), reason="this JAX's pmap cannot keep an order")
 def test_each_device_of_a_pmap_sends_in_order(tap):
     def body(x):
         return tap(tap(x, tap_with_device=True) * 10, tap_with_device=True)

@@ -1,13 +1,15 @@
 import dataclasses
 
-import jax
 import pytest
 from jax import tree_util
 
 import jaxcompat
-from tests.support import needs_today
+from tests.legacy.support import RUNNING
 
-pytestmark = [needs_today, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
+pytestmark = [
+    pytest.mark.skipif(RUNNING < (0, 4, 30), reason="this JAX has them all"),
+    pytest.mark.filterwarnings("ignore::DeprecationWarning"),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +28,8 @@ def test_registered_keys_appear_in_every_path():
     tree_util.register_keypaths(Pair, lambda _: keys)
     tree = {"k": Pair(None, [Pair(1, (2, 3))])}
     paths = [
-        tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(tree, lambda node: node == (2, 3))
+        tree_util.keystr(path)
+        for path, _ in tree_util.tree_leaves_with_path(tree, lambda node: node == (2, 3))
     ]
     assert paths == ["['k']['second'][0].first", "['k']['second'][0]['second']"]
     assert tree_util.tree_map_with_path(lambda path, _: path[0].key, Pair(1, 2)) == Pair("first", "second")

@@ -23,6 +23,7 @@ CHANGES: list[Record] = [
         "jax.sharding.NamedSharding",
     ),
     Rename(("jax.experimental.layout.DeviceLocalLayout",), "jax.experimental.layout.Layout"),
+    Rename(("jax.experimental.array.Array",), "jax.Array"),
     Rename(("jax.sharding.AxisTypes",), "jax.sharding.AxisType"),
     Rename(
         ("jax.sharding.use_mesh",),

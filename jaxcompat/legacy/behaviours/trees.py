@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import itertools
 import sys
 from collections.abc import Callable
 from typing import Any, Optional
 
 import jax
 
-from jaxcompat._jax.probe import find
 from jaxcompat.legacy import _callers, _wrapping
 from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
@@ -20,7 +18,6 @@ IsLeaf = Optional[Callable[[object], bool]]
 # JAX gives type checkers no class for a tree's structure.
 _flatten: Callable[[object, IsLeaf], tuple[list[object], Any]] = jax.tree_util.tree_flatten
 _up_to = type(_flatten(0, None)[1]).flatten_up_to
-_from_parts = find(*(f"jax.tree_util:PyTreeDef.{make}from_node_data_and_children" for make in ("", "make_")))
 
 
 def none_as_prefix(restore: Restorer) -> None:
@@ -41,22 +38,14 @@ def _flattening(restore: Restorer, inner: Any) -> Function:
             # JAX tells prefixes from other trees by this error.
             if not gets(restore.change, _callers.user_of(sys._getframe(1))):
                 raise
-        are_leaves: list[bool] = []
-        parts = inner(_with_none_as_leaf(structure, are_leaves), tree)
+        leaves, wider = _flatten(
+            structure.unflatten([object()] * structure.num_leaves), lambda node: node is None
+        )
+        parts = inner(wider, tree)
         restore.report()
-        return list(itertools.compress(parts, are_leaves))
+        return [part for leaf, part in zip(leaves, parts) if leaf is not None]
 
     return flatten_up_to
-
-
-def _with_none_as_leaf(structure: Any, are_leaves: list[bool]) -> object:
-    """Appends to `are_leaves`, for each leaf of the result, whether it was one before."""
-    node = structure.node_data()
-    if node is None or node[0] is type(None):
-        are_leaves.append(node is None)
-        return _flatten(0, None)[1]
-    children = [_with_none_as_leaf(child, are_leaves) for child in structure.children()]
-    return _from_parts(jax.tree_util.default_registry, node, children)
 
 
 def _mapping(restore: Restorer, inner: Function) -> Function:

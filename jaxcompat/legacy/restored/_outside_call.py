@@ -7,6 +7,7 @@ JAX's own ordered callbacks each lack a part of that: `debug.callback` runs on o
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, Optional
@@ -64,9 +65,28 @@ outside_call_p.multiple_results = True
 
 
 def outside_call(operands: Sequence[object], request: Request) -> list[Array]:
+    if _is_under_replicas():
+        return _unordered_call(operands, request)
     if not _LOWERINGS.active:
         _LOWERINGS.start()
     return list(outside_call_p.bind(*operands, request=request))
+
+
+def _is_under_replicas() -> bool:
+    """Until JAX 0.8.0 pmap was not a shard_map, and refused every ordered effect."""
+    has_replicas = not getattr(jax.config, "jax_pmap_shmap_merge", True)
+    return has_replicas and bool(_core.unsafe_get_axis_names())
+
+
+def _unordered_call(operands: Sequence[Any], request: Request) -> list[Array]:
+    def receive(number: Array, *values: Array) -> list[HostArray]:
+        device = jax.local_devices()[int(number) % jax.local_device_count()]
+        return list(request.function([np.array(each) for each in values], device, request.transforms))
+
+    shapes = [jax.ShapeDtypeStruct(*each) for each in request.results or ()]
+    number = lax.axis_index(_core.unsafe_get_axis_names()[0])
+    results = _callback.io_callback(receive, shapes, number, *lax.stop_gradient(operands))
+    return list(operands if request.results is None else results)
 
 
 def _run_now(*operands: Array, request: Request) -> list[Array]:
@@ -133,7 +153,9 @@ outside_call_p.def_effectful_abstract_eval(_result_types)
 ad.primitive_jvps[outside_call_p] = _jvp
 ad.primitive_transposes[outside_call_p] = _transpose
 batching.fancy_primitive_batchers[outside_call_p] = _batch
-_register_lowering(outside_call_p, _lower, cacheable=False)
+# A lowering holds the devices of its computation, so the next computation cannot use it again.
+_has_cache = "cacheable" in inspect.signature(_register_lowering).parameters
+_register_lowering(outside_call_p, _lower, **({"cacheable": False} if _has_cache else {}))
 find("jax._src.dispatch:prim_requires_devices_during_lowering").add(outside_call_p)
 
 

@@ -44,18 +44,24 @@ def register_keypaths(ty: type, handler: Callable[[Any], Sequence[object]]) -> N
     if not _PATHS.active:
         _PATHS.start()
     _registered[ty] = handler
+    # Until JAX 0.4.38 paths were made in Python, from this table.
+    private = find("jax._src:tree_util")
+    if node := hasattr(private, "_registry_with_keypaths") and private._registry.get(ty):
+
+        def flatten_with_keys(tree: object) -> tuple[list[object], object]:
+            children, data = node.to_iter(tree)
+            return list(zip(handler(tree), children)), data
+
+        entry = private._RegistryWithKeypathsEntry(flatten_with_keys, node.from_iter)
+        _PATHS.add_item(private._registry_with_keypaths, ty, entry)
 
 
 def _use_registered_keys(patches: Patches) -> None:
     patches.on_stop(_registered.clear)
     registry = find("jax._src.tree_util:default_registry")
-    if not hasattr(registry, "flatten_with_path"):
-        raise NotImplementedError(
-            "register_keypaths cannot be restored on this JAX. Use jax.tree_util.register_pytree_with_keys."
-        )
-    patches.set(
-        registry, "flatten_with_path", functools.partial(_flatten, registry, registry.flatten_with_path)
-    )
+    if hasattr(registry, "flatten_with_path"):
+        lookup = functools.partial(_flatten, registry, registry.flatten_with_path)
+        patches.set(registry, "flatten_with_path", lookup)
 
 
 def _flatten(registry: Any, stock: Any, tree: object, is_leaf: Any = None) -> tuple[list[object], object]:
