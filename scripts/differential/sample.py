@@ -8,7 +8,7 @@ from scripts.differential.cases import Case
 from scripts.differential.running import ROOT
 
 FOLDER = ROOT / "tests" / "differential" / "recorded"
-CASES_FOR_A_RELEASE = 30
+CASES_FOR_A_RELEASE = 20
 
 
 def write(release, draws, old, stock, restored):

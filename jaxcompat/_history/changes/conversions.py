@@ -80,7 +80,7 @@ CHANGES: list[Record] = [
     ),
     Behaviour(
         "conversions.incomparable_is_unequal",
-        "0.4.26",
+        "0.6.0",
         kind="refused",
         old="array_equal and array_equiv give False for what is not an array",
         advice="isinstance first",

@@ -42,7 +42,7 @@ CHANGES: list[Record] = [
         kind="silent",
         old="At the negative integers gamma is infinite and gammasgn is 1",
         advice="jnp.where for those points",
-        functions=names_in("jax.scipy.special", "gamma gammasgn"),
+        functions=names_in("jax.scipy.special", "gamma gammasgn beta poch"),
         probe="import jax.scipy.special; jax.scipy.special.gamma(jnp.array([-2.0, 3.0]))",
     ),
     Behaviour(

@@ -114,23 +114,24 @@ def incomparable_is_unequal(restore: Restorer) -> None:
 
 
 def initial_arrays(restore: Restorer) -> None:
-    combinations = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
-
-    def repair(name: str, today: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+    def repair(combine: Function, today: Function, args: Arguments, kwargs: Keywords) -> Again | None:
         initial = cast(Array, kwargs.get("initial"))
-        if not getattr(initial, "ndim", 0):
-            return None
 
         def again() -> object:
             reduced = cast(Array, today(*args, **{**kwargs, "initial": None}))
-            return getattr(jnp, combinations[name[-4:] if name.endswith("prod") else name[-3:]])(
-                reduced, initial.astype(reduced.dtype)
-            )
+            return combine(reduced, initial.astype(reduced.dtype))
 
-        return again
+        return again if getattr(initial, "ndim", 0) else None
 
-    for function in restore.change.functions:
-        restore.retry(functools.partial(repair, function), function)
+    operations: dict[str, Function] = {
+        "sum": jnp.add,
+        "prod": jnp.multiply,
+        "max": jnp.maximum,
+        "min": jnp.minimum,
+    }
+    for ending, combine in operations.items():
+        functions = [name for name in restore.change.functions if name.endswith(ending)]
+        restore.retry(functools.partial(repair, combine), *functions)
 
 
 def abstract_dtypes(restore: Restorer) -> None:

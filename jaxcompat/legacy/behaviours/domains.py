@@ -43,10 +43,26 @@ def quantiles_saturate(restore: Restorer) -> None:
     restore.replace(ndtri, "jax.scipy.special.ndtri", "jax._src.scipy.special.ndtri")
 
 
+def _is_pole(x: Array) -> Array:
+    return (x <= 0) & (x % 1 == 0)
+
+
 def gamma_at_poles(restore: Restorer) -> None:
     def at_poles(value: float, today: Today, x: Array) -> Array:
-        return today(x) if kind(x) == "c" else jnp.where((x <= 0) & (x % 1 == 0), value, today(x))
+        return today(x) if kind(x) == "c" else jnp.where(_is_pole(x), value, today(x))
 
+    # These two divide by gamma, and were 0 where only the divisor has a pole.
+    def beta(today: Today, a: Array, b: Array) -> Array:
+        return jnp.where(_is_pole(a + b) & ~_is_pole(a) & ~_is_pole(b), 0, today(a, b))
+
+    def poch(today: Today, z: Array, m: Array) -> Array:
+        return jnp.where(_is_pole(z) & ~_is_pole(z + m), 0, today(z, m))
+
+    def has_two(*args: object, **kwargs: object) -> bool:
+        return len(args) == 2
+
+    restore.replace(_compiled(beta), "jax.scipy.special.beta", when=has_two)
+    restore.replace(_compiled(poch), "jax.scipy.special.poch", when=has_two)
     restore.replace(_compiled(functools.partial(at_poles, jnp.inf)), "jax.scipy.special.gamma")
     restore.replace(_compiled(functools.partial(at_poles, 1.0)), "jax.scipy.special.gammasgn")
 

@@ -22,9 +22,13 @@ _DISTRIBUTIONS = names_in(
 )
 
 
-def is_traced(first: object = None, second: object = None, *others: object, **kwargs: object) -> bool:
-    """Only then can a gradient be taken. The functions here have at most two arrays."""
-    return isinstance(first, Tracer) or isinstance(second, Tracer) or bool(kwargs)
+def is_traced(*args: object, **kwargs: object) -> bool:
+    """Only then can a gradient be taken."""
+    # A generator for `any` would add a tenth to an eager call.
+    for value in (*args, *kwargs.values()) if kwargs else args:  # noqa: SIM110
+        if isinstance(value, Tracer):
+            return True
+    return False
 
 
 def xlogy_at_zero(restore: Restorer) -> None:
