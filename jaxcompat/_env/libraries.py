@@ -89,8 +89,9 @@ TIED_TO_PYTHON = _names(
     jupyter-server jupyterlab multiprocess nbclient nbconvert nbformat notebook parso pluggy pytest
     setuptools six traitlets typing-extensions"""
 )
-# The first release that installers accept, and its day: those before it have metadata that is not valid.
-FIRST_VALID = {"gym": ("0.22.0", "2022-02-18")}
+# Where installers refuse the metadata of early releases: the first that they accept, its day, and the one
+# to take instead. gym 0.22 cannot make its simplest environments without pygame.
+FIRST_VALID = {"gym": ("0.22.0", "2022-02-18", "0.23.1")}
 # What old JAX installed with itself, so that projects did not list it, and the first release that did not.
 BROUGHT_BY_JAX = {"scipy": (0, 12, 2), "absl-py": (0, 4, 1), "typing-extensions": (0, 4, 2)}
 
