@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import FrameType
 
-listeners: list[Callable[[str, str], None]] = []
+from jaxcompat._base.callers import user_frame
+
+listeners: list[Callable[[str, str, FrameType], None]] = []
 
 
-def report(kind: str, name: str = "") -> None:
+def report(kind: str, name: str = "", find_frame: Callable[[], FrameType] = user_frame) -> None:
+    """`find_frame` gives the frame whose line is responsible. It is called only if someone is tracing."""
     for listener in listeners:
-        listener(kind, name)
+        listener(kind, name, find_frame())

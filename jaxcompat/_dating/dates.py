@@ -70,7 +70,7 @@ class Dates:
             yield from self._said(PROGRAM)
             yield from pins.evidence(self._project.requirements if self._project else [])
             yield from names.evidence(facts()["limits"])
-            yield from self._by_libraries(facts()["libraries"])
+            yield from self.by_libraries(facts()["libraries"])
 
         package = self._package(PROGRAM, evidence(), functools.partial(_needs, facts), is_own=True)
         return package._replace(is_inferred=PROGRAM not in self._chosen)
@@ -130,7 +130,7 @@ class Dates:
         pieces = chain(self._said(name), evidence(), self._unless_dated())
         return self._package(name, pieces, functools.partial(_needs, facts), is_own=not is_library)
 
-    def _by_libraries(self, imported: list[str]) -> Iterator[Evidence]:
+    def by_libraries(self, imported: list[str]) -> Iterator[Evidence]:
         """A program is as new as the newest old library that someone chose for it.
 
         Failing that, it goes by those that have been abandoned, and then by those whose date is only a limit.

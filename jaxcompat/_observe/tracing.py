@@ -6,6 +6,8 @@ import functools
 import itertools
 import linecache
 import os
+import sys
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from types import CodeType, FrameType
@@ -16,14 +18,15 @@ from jaxcompat._patching.ledger import MISSING, Depth, Patches
 
 # An instruction can stand for a whole class or block, whose text would say nothing.
 _MAX_LINES = 40
+# Hardly any program draws random numbers without one of these.
+_DRAWS = ("PRNGKey", "key", "split", "fold_in", "uniform", "normal", "truncated_normal", "bernoulli")
 
 
 def start(path: str) -> ExitStack:
     """Append events to the trace at `path`, each once, until the result is closed."""
     seen: set[tuple[str, str, str, CodeType, int]] = set()
 
-    def record(kind: str, name: str) -> None:
-        frame = user_frame()
+    def record(kind: str, name: str, frame: FrameType) -> None:
         filename, line = frame.f_code.co_filename, frame.f_lineno or 0
         if (key := (kind, name, filename, frame.f_code, frame.f_lasti)) not in seen:
             seen.add(key)
@@ -33,14 +36,25 @@ def start(path: str) -> ExitStack:
 
     def wrap(name: str, inner: Callable[..., object]) -> Callable[..., object]:
         def copy(self: object, *args: object, **kwargs: object) -> object:
-            record("copy", name)
+            record("copy", name, user_frame())
             return inner(self, *args, **kwargs)
 
         return inner if inner is MISSING else copy
 
+    def watch(inner: Callable[..., object]) -> Callable[..., object]:
+        # The old random streams are an option of JAX, so no adapter sees them being used.
+        def draw(*args: object, **kwargs: object) -> object:
+            if not getattr(sys.modules["jax"].config, "jax_threefry_partitionable", False):
+                record("removed", "random.streams", _program_frame())
+            return inner(*args, **kwargs)
+
+        return inner if inner is MISSING else functools.wraps(inner)(draw)
+
     def apply(patches: Patches) -> None:
         from jaxcompat._jax import era
 
+        for name in _DRAWS:
+            patches.wrap(sys.modules["jax.random"], name, watch)
         for owner in era.ARRAY_TYPES:
             for name in ("copy", "__copy__", "__deepcopy__"):
                 patches.wrap(owner, name, functools.partial(wrap, name))
@@ -49,6 +63,12 @@ def start(path: str) -> ExitStack:
     events.listeners.append(record)
     handle.callback(events.listeners.remove, record)
     return handle
+
+
+def _program_frame() -> FrameType:
+    """The innermost frame of the main script, even where a library does the work, or else the user's."""
+    frames = (frame for frame, _ in traceback.walk_stack(user_frame()))
+    return next((each for each in frames if import_name(each) == "__main__"), user_frame())
 
 
 def _expression(frame: FrameType) -> str:

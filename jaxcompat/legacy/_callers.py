@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Mapping
 from types import FrameType
 
-from jaxcompat._base.callers import package_of
+from jaxcompat._base.callers import package_of, user_frame
 from jaxcompat._dating.dates import UNDATED, Dates, Package
 from jaxcompat._history import versions
 from jaxcompat._history.versions import Version
@@ -100,6 +100,17 @@ def caller(frame: FrameType | None = None) -> Package:
             return package
         frame = frame.f_back
     return program()
+
+
+def responsible_frame(must_use_jax: bool) -> FrameType:
+    """The frame that `caller` dates, or else the one that `asker` does. A trace names its line."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        package = of_globals(frame.f_globals) if package_of(frame) != "jaxcompat" else None
+        if package is not None and (package.uses_jax or not must_use_jax):
+            return frame
+        frame = frame.f_back
+    return user_frame()
 
 
 def asker(frame: FrameType | None) -> Package:

@@ -6,6 +6,7 @@ from jaxcompat._base import events
 from jaxcompat._base.callers import warn_user
 from jaxcompat._history import additions, versions
 from jaxcompat._history.catalogue import Entry
+from jaxcompat._history.changes import BEHAVIOURS
 from jaxcompat._history.records import Behaviour
 from jaxcompat._history.versions import Version
 from jaxcompat.legacy import _callers
@@ -15,7 +16,7 @@ given: set[tuple[str, str]] = set()
 
 
 def _is_news(name: str) -> bool:
-    events.report("removed", name)
+    events.report("removed", name, lambda: _callers.responsible_frame(must_use_jax=name in BEHAVIOURS))
     key = (name, _callers.caller().name)
     if key in given:
         return False
@@ -46,7 +47,7 @@ def used(entry: Entry, works: bool = True) -> None:
 def relied_on(change: Behaviour) -> None:
     """Report one use of an old behaviour. Only a call that stock JAX would refuse is warned of."""
     if change.kind == "silent":
-        events.report("removed", change.id)
+        events.report("removed", change.id, lambda: _callers.responsible_frame(must_use_jax=True))
     elif _is_news(change.id):
         warn_user(
             f"{change.old} in old JAX, but not from {change.release} on; use {change.advice}. "

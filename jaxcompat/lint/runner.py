@@ -154,6 +154,7 @@ class Linter:
             evidence = itertools.chain(
                 pins.evidence(requirements) if isinstance(key, str) else key.evidence(self.release),
                 age.by_names(map(analysis.references, members), analysis.guards),
+                age.by_libraries(members, analysis.project, self.release) if isinstance(key, str) else (),
             )
             inferred: age.Age | None = None
             for module in members:

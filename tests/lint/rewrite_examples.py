@@ -92,8 +92,10 @@ PROGRAMS = [
     "[isinstance(f, kinds) for f in (jax.jit(abs), jax.pmap(abs), note)]",
     "with jax.spmd_mode('allow_all'):\n    y = x + 1\n\n    if x.size:\n        y *= 2\ny",
     "from jax.experimental import enable_x64\nwith enable_x64():\n    y = jnp.ones(1)\ny, jnp.ones(1)",
-    "import jax.experimental\n@jax.experimental.enable_x64()\ndef f():\n    return jnp.ones(1)\nf(), jnp.ones(1)",
-    "import jax.experimental\nlater = jax.experimental.enable_x64()\ny = jnp.ones(1)\nwith later:\n    pass\ny",
+    "import jax.experimental\n@jax.experimental.enable_x64()\n"
+    "def f():\n    return jnp.ones(1)\nf(), jnp.ones(1)",
+    "import jax.experimental\nlater = jax.experimental.enable_x64()\n"
+    "y = jnp.ones(1)\nwith later:\n    pass\ny",
     *(
         "mesh = jax.sharding.Mesh(np.array(devices), ('a',))\n"
         f"def f():\n    return jax.sharding.get_abstract_mesh().axis_names\n{use}\ny, f()"

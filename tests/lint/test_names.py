@@ -200,7 +200,8 @@ LISTED = [
 DEFAULTS = [
     "from dataclasses import *\nimport dataclasses\nNO = jnp.bool_(False)\n@dataclasses.dataclass\nclass A:\n"
     "    a: int = NO  # JC307\n    b: int = np.float32(0)\n    c: int = field(default=jnp.int8(0))  # JC307",
-    "import dataclasses\n@dataclasses.dataclass\nclass A: ...\n@dataclasses.dataclass(frozen=True)\nclass B: ...\n"
+    "import dataclasses\n@dataclasses.dataclass\nclass A: ...\n"
+    "@dataclasses.dataclass(frozen=True)\nclass B: ...\n"
     "@dataclasses.dataclass\nclass C:\n    a: A = A()  # JC307\n    b: B = B()",
 ]
 

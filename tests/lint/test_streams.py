@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import needs_today, python
+from tests.support import cli, needs_today, python
 
 DRAW = "import jax\n\n\ndef draw():\n    return jax.random.permutation(jax.random.PRNGKey(7), 6).tolist()\n"
 OPTION = "jax_threefry_partitionable"
@@ -15,6 +15,7 @@ PROJECTS = {
         {"p/__init__.py": "from p import m\n", "p/m.py": DRAW, "a.py": "import p\n"},
         ["p/__init__.py"],
     ),
+    "draws on import": ({"m.py": DRAW + "jax.random.split(0)\n", "a.py": "import m\n"}, ["m.py", "a.py"]),
     "empty __init__": ({"p/__init__.py": "", "p/m.py": DRAW, "p/n.py": DRAW}, ["p/m.py", "p/n.py"]),
 }
 
@@ -37,6 +38,13 @@ def test_the_fixed_program_draws_the_old_numbers(lint, tmp_path):
         status=0,
     )
     assert python("a.py", cwd=tmp_path).stdout == "[3, 0, 5, 2, 4, 1]\n"  # as on JAX 0.4.30
+
+
+@needs_today
+def test_a_trace_shows_that_a_script_draws_through_a_library(lint, tmp_path):
+    lint({"site/drawing.py": DRAW, "app/a.py": "import drawing\ndrawing.draw()\n"}, "app", status=0)
+    cli("run", "--as-of", "0.4.30", "--trace", "t", "app/a.py", cwd=tmp_path, env={"PYTHONPATH": "site"})
+    assert lint({}, "--trace", "t", "app").stdout.startswith("app/a.py:2:1: JC403")
 
 
 def test_only_old_code_that_has_not_chosen_is_reported(lint):

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from jaxcompat._dating import distributions, names, pins
+from jaxcompat._dating.dates import Dates
 from jaxcompat._dating.evidence import Evidence, combine
+from jaxcompat._dating.program import Program
 from jaxcompat._history import versions
 from jaxcompat._history.versions import Version
-from jaxcompat.lint.facts import conditions, releases
+from jaxcompat.lint.facts import conditions, releases, syntax
 from jaxcompat.lint.facts.guards import Guards
-from jaxcompat.lint.facts.project import is_jax
+from jaxcompat.lint.facts.project import Project, full_name, is_jax
 from jaxcompat.lint.facts.references import References
+from jaxcompat.lint.facts.syntax import Module
 
 # The first releases in which `.copy()` gave a JAX array, and in which `copy.deepcopy` and pickle did.
 METHOD_CHANGED, FUNCTIONS_CHANGED = (0, 3, 5), (0, 3, 14)
@@ -55,8 +59,24 @@ def by_names(modules: Iterable[References], guards: Guards) -> Iterator[Evidence
             limiting = [entry.name for entry in entries if entry.added > versions.OLDEST or entry.removed]
             # Either side of a guard says only that the code means to run on several releases.
             if limiting and is_jax(name) and not guards.protect(node) and not conditions.caught_around(node):
-                needed.update(limiting)
+                needed.update(limiting if _runs(node) else ())
     yield from names.evidence(names.limits(needed))
+
+
+def _runs(node: ast.AST) -> bool:
+    """False for a name that only a type checker reads, which can outlive its JAX unnoticed."""
+    if any(syntax.last_name(each.test) == "TYPE_CHECKING" for each in conditions.conditions(node)):
+        return False
+    is_quoted = any(isinstance(holder, ast.Constant) for _, holder in syntax.ancestry(node))
+    is_postponed = "annotations" in syntax.module_of(node).aliases  # from __future__ import annotations
+    return not (syntax.in_annotation(node) and (is_quoted or is_postponed))
+
+
+def by_libraries(modules: list[Module], project: Project, release: Version) -> Iterator[Evidence]:
+    """A script for an old release of a library is as old as that release."""
+    aliases = (alias for module in modules for alias in module.imports if project.dotted_names(alias))
+    imported = {full_name(alias).partition(".")[0] for alias in aliases} - {""}
+    yield from Dates(release, Program(os.path.dirname(modules[0].path)), {}).by_libraries(sorted(imported))
 
 
 def oldest_required(requirements: list[pins.Requirement]) -> Version | None:

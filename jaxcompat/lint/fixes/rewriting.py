@@ -111,8 +111,8 @@ def apply(
             )
     if (holes := _holes(draft, found, rewrite, evaluator)) is None:
         return None
+    draft.need(rewrite.since <= context.target)
     if rewrite.template == "None" and isinstance(holder, ast.Expr):
-        draft.need(rewrite.since <= context.target)
         statements.delete(draft, holder)
     elif rewrite.template != "contextlib.nullcontext()" or not statements.unwrap_block(draft, holder):
         templates.substitute(draft, found.node, rewrite, holes)

@@ -37,8 +37,8 @@ _METHODS = {
     "A call that JAX used to take, and now refuses",
     """
     Lists that stood for arrays, and `float()` of an array that has an axis, are examples. Some of these show
-    in the source. Most depend on the values, so only a trace shows them. The message ends with the name of the
-    change, under which the list of JAX's changes has it.
+    in the source. Most depend on the values, so only a trace shows them. The message ends with the change's
+    name in the list of JAX's changes.
     """,
     """
     -y = jax.vmap(lambda v: jax.pure_callback(abs, v, v))(x)

@@ -99,7 +99,17 @@ def _entry_points(analysis: Analysis) -> dict[Module, ast.expr | ast.stmt]:
     # An empty `__init__.py` has no line to report or to edit, so its modules take the option.
     covered = {module for script in imported if script in entries for module in imported[script]}
     entries.update({m: draw for m, draw in draws.items() if m not in covered and not _is_in(m, packages)})
+    # An import comes before the line that sets the option, so a module that draws as it loads needs it too.
+    entries.update({module: draw for module, draw in draws.items() if _draws_on_import(analysis, module)})
     return {module: place for module, place in entries.items() if place}
+
+
+def _draws_on_import(analysis: Analysis, module: Module) -> bool:
+    return any(
+        name.startswith("jax.random.") and not name.endswith(("PRNGKey", ".key")) and _DRAWS.fullmatch(name)
+        for node, name in analysis.project.outside_names(module)
+        if syntax.call_of(node) and syntax.scope_of(node).running() is module.scope
+    )
 
 
 def _is_in(module: Module, packages: set[Module]) -> bool:
