@@ -65,6 +65,9 @@ def _move(alias: ast.alias, entry: Entry, uses: Uses, context: Context) -> _Chan
     if not today or is_whole or is_of_module or (today.startswith("jaxlib.") and today.count(".") > 2):
         return None
     if not entry.is_module:
+        reads = context.project.variables.reads(alias)
+        if names.needs_more_than_a_name(entry, today) and any(map(syntax.call_of, reads)):
+            return None
         is_rewritten = (
             any(read in uses for read in context.project.variables.reads(alias)) and not is_exported
         )
@@ -92,7 +95,8 @@ def _is_the_same(entry: Entry, member: str, context: Context) -> bool:
     is_listed = releases.entries(member)[-1] is not None and releases.is_public(member)
     if is_listed and releases.has(member, context.release):
         return True
-    return names.new_name(entry, context) == member and not releases.rewrites(releases.record(entry))
+    has_own_fix = releases.rewrites(releases.record(entry)) or names.needs_more_than_a_name(entry, member)
+    return names.new_name(entry, context) == member and not has_own_fix
 
 
 def _use_at(read: ast.expr, uses: Uses) -> Removed | None:

@@ -44,6 +44,11 @@ def is_exact(entry: Entry, context: Context) -> bool:
     return is_same and entry.name not in context.patched
 
 
+def needs_more_than_a_name(entry: Entry, today: str) -> bool:
+    """Whether the compatibility layer adapts it, which shows that the private successor is called otherwise."""
+    return not releases.is_public(today) and bool(getattr(releases.record(entry), "adapter", None))
+
+
 def respell(
     node: ast.expr, entry: Entry, context: Context, evaluator: Evaluator, is_safe: bool = True
 ) -> Fix | None:
@@ -69,6 +74,8 @@ def respell(
 
 def _rename(node: ast.expr, entry: Entry, context: Context, is_safe: bool) -> Fix | None:
     if (today := new_name(entry, context)) is None:
+        return None
+    if needs_more_than_a_name(entry, today) and syntax.call_of(node):
         return None
     is_opaque = (entry.is_module or today.startswith("jaxlib.")) and not releases.is_public(today)
     if is_opaque and isinstance(syntax.parent(node), ast.Attribute):

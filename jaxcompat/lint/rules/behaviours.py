@@ -141,6 +141,8 @@ def _from_trace(file: File, occurrence: Occurrence, change: Behaviour) -> Iterat
         )
         if was_called and not any(_function(file, node, change) for node in candidates):
             return  # the call itself has been replaced
+        if nodes and _was_fixed_otherwise(old, nodes[0], change):
+            return
         remark, confidence = (
             "The line has changed since the trace; trace again to be sure. ",
             Confidence.LIKELY,
@@ -162,6 +164,15 @@ def _from_trace(file: File, occurrence: Occurrence, change: Behaviour) -> Iterat
         start, text = source.line_starts[line - 1], source.lines[line - 1].rstrip()
         location = source.locate(Span(start + len(text) - len(text.lstrip()), start + len(text)))
         yield line, Finding(confidence, message, source, location, occurrence.lines)
+
+
+def _was_fixed_otherwise(old: ast.expr, new: ast.expr, change: Behaviour) -> bool:
+    """Whether another record's fix has put a helper in the call's place, or removed the change's keyword."""
+    if not isinstance(old, ast.Call) or not isinstance(new, ast.Call):
+        return False
+    before, now = syntax.last_name(old.func), syntax.last_name(new.func)
+    removed = {each.arg for each in old.keywords} - {each.arg for each in new.keywords}
+    return (now != before and now.startswith("_")) or any(f"{name}=" in change.old for name in removed)
 
 
 def _function(file: File, node: ast.expr, change: Behaviour) -> str | None:

@@ -37,6 +37,11 @@ _BASES = {"PyTreeNode", "Module"}
 )
 def check(file: File) -> Iterator[Finding]:
     for node, scope in file.module.scopes.items():
+        if file.traced and isinstance(node, ast.ClassDef) and "default_factory" in ast.unparse(node):
+            # The event is on the decorator, and does not say which field was refused.
+            first = min(each.lineno for each in (node, *node.decorator_list))
+            seen = file.traced_as("dataclass default", range(first, node.lineno + 1))
+            file.explained.update(seen * all(map(_is_accepted, flow.fields(scope))))
         for field in (
             flow.fields(scope) if isinstance(node, ast.ClassDef) and _is_dataclass(file, node) else ()
         ):
@@ -55,6 +60,15 @@ def check(file: File) -> Iterator[Finding]:
                 yield finding_at(
                     default, Confidence.CERTAIN, _MESSAGE, functools.partial(_fix, file, default)
                 )
+
+
+def _is_accepted(field: ast.Name) -> bool:
+    """Whether the source shows that Python takes a field's default."""
+    default = syntax.assigned_value(field)
+    is_made = isinstance(default, ast.Call) and all(each.arg != "default" for each in default.keywords)
+    if isinstance(default, ast.Call):
+        return is_made and syntax.last_name(default.func) == "field"
+    return default is None or isinstance(default, (ast.Constant, ast.Tuple, ast.UnaryOp, ast.Lambda))
 
 
 def _decorators(node: ast.ClassDef) -> list[ast.expr]:

@@ -79,4 +79,4 @@ def _describe(file: File, name: str) -> str:
     function, _, keyword = name.removesuffix("=)").partition("(")
     entry = releases.keywords(function).get(keyword) if keyword else releases.entries(name)[-1]
     entry = entry or catalogue.option(name)
-    return _wording.removal(entry, file.release) if entry else f"Stock JAX or Python has no {name}."
+    return _wording.removal(entry, file.release) if entry else f"Today's JAX or Python refuses this ({name})."
