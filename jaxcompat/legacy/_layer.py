@@ -72,6 +72,7 @@ class _Layer:
         # By a feature's place in that list.
         self._on: dict[int, ExitStack] = {}
         self._served: set[str] = set()
+        self._waiting: list[Package] = []
         self._imported: set[str] = set()
         _callers.listeners.append(self._serve)
 
@@ -111,11 +112,21 @@ class _Layer:
         if package.uses_jax and package is not _callers.STOCK and package.name not in self._served:
             with LOCK:
                 self._served.add(package.name)
-                for place, feature in enumerate(self._features):
-                    if place not in self._on and feature.is_needed_by(package):
-                        # Marked first, because applying it may import a package, which comes back here.
-                        self._on[place] = handle = ExitStack()
-                        handle.enter_context(Patches(Depth.LEGACY, feature.apply, rank=place + 1).start())
+                self._waiting.append(package)
+                # Applying a feature may meet a new package. That one waits, since the module of the
+                # feature's adapter may be only half imported.
+                if len(self._waiting) == 1:
+                    try:
+                        for each in self._waiting:
+                            self._apply_for(each)
+                    finally:
+                        self._waiting.clear()
+
+    def _apply_for(self, package: Package) -> None:
+        for place, feature in enumerate(self._features):
+            if place not in self._on and feature.is_needed_by(package):
+                self._on[place] = handle = ExitStack()
+                handle.enter_context(Patches(Depth.LEGACY, feature.apply, rank=place + 1).start())
 
     def _keep_only(self, packages: list[Package]) -> None:
         changed_results = any(self._features[place].changes_results for place in self._on)
