@@ -1,6 +1,6 @@
 """The linter's accuracy and speed on real releases, judged by the JAX that is installed.
 
-python -m benchmarks.linter FOLDER_FOR_DOWNLOADS [names] [copies] [sites] [speed] [robustness]
+python -m benchmarks.linter FOLDER_FOR_DOWNLOADS [names] [copies] [sites] [speed] [robustness] [tags]
 """
 
 from __future__ import annotations
@@ -50,6 +50,12 @@ MIGRATIONS = {
     "SSAGESLabs/PySAGES": "445ad1c",
     "fehiepsi/rethinking-numpyro": "b6fa36d",
 }
+# Libraries that are linted and fixed at each of their tags, to look for crashes.
+TAGGED = (
+    *(f"google/{name}" for name in ("jaxopt", "neural-tangents", "objax")),
+    *(f"google-deepmind/{name}" for name in ("chex", "dm-haiku", "optax")),
+    *(f"patrick-kidger/{name}" for name in ("diffrax", "equinox")),
+)
 LINT = [sys.executable, "-m", "jaxcompat", "lint"]
 
 
@@ -132,20 +138,47 @@ def _text_of(folder: Path, row: dict) -> str:
     return text.splitlines()[row["line"] - 1].strip()
 
 
+def _clone(repository: str, cache: Path) -> list[str]:
+    """The git command for a repository, which is cloned on first use."""
+    clone = cache / repository.replace("/", "+")
+    if not clone.exists():
+        subprocess.run(
+            ["git", "clone", "-q", "--bare", f"https://github.com/{repository}", clone], check=True
+        )
+    return ["git", "-C", str(clone)]
+
+
+def _export(git: list[str], what: list[str], folder: Path | str) -> None:
+    subprocess.run(
+        ["tar", "x", "-C", folder], input=subprocess.check_output([*git, "archive", *what]), check=True
+    )
+
+
+def tags(cache: Path) -> None:
+    total = failed = 0
+    for repository in TAGGED:
+        git = _clone(repository, cache)
+        for tag in subprocess.check_output([*git, "tag"], text=True).split():
+            with tempfile.TemporaryDirectory() as folder:
+                _export(git, [tag, "--", "*.py"], folder)
+                result = subprocess.run(
+                    [*LINT, "--fix", "--unsafe-fixes", folder], capture_output=True, text=True
+                )
+            faults = re.findall(r".*(?:Traceback|a bug in jaxcompat|left unfixed).*", result.stderr)
+            total, failed = total + 1, failed + bool(faults)
+            for fault in faults:
+                print(" ", repository, tag, fault)
+    print(f"tags: {failed} of {total} releases make a rule or a fix fail")
+
+
 def sites(cache: Path) -> None:
     ways = {"--as-of 0.2.28": 0, "--min-confidence likely": 0, "--min-confidence possible": 0}
     total = 0
     for repository, commit in MIGRATIONS.items():
-        clone, folder = cache / repository.replace("/", "+"), cache / f"before-{commit}"
-        git = ["git", "-C", str(clone)]
-        if not clone.exists():
-            subprocess.run(
-                ["git", "clone", "-q", "--bare", f"https://github.com/{repository}", clone], check=True
-            )
+        git, folder = _clone(repository, cache), cache / f"before-{commit}"
         if not folder.exists():
             folder.mkdir()
-            archive = subprocess.check_output([*git, "archive", f"{commit}^"])
-            subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+            _export(git, [f"{commit}^"], folder)
         changed = _changed_copies(git, commit)
         total += len(changed)
         for way in ways:
@@ -196,13 +229,13 @@ def robustness(cache: Path) -> None:
         ("JAX", os.path.dirname(jax.origin)),
     ):
         result = subprocess.run([*LINT, folder], capture_output=True, text=True)
-        if "Traceback" in result.stderr:
+        if "Traceback" in result.stderr or "a bug in jaxcompat" in result.stderr:
             sys.exit(result.stderr)
         print(f"{name}: {result.stdout.splitlines()[-1]} {len(result.stderr.splitlines())} unparsable.")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", SyntaxWarning)  # of the releases' own escapes
-    for part in (names, copies, sites, speed, robustness):
+    for part in (names, copies, sites, speed, robustness, tags):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(Path(sys.argv[1]).resolve())

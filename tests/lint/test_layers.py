@@ -35,5 +35,5 @@ def test_no_part_imports_a_later_one():
     assert [(name, each) for name in IMPORTS for each in IMPORTS[name] if rank(each) > rank(name)] == []
 
 
-def test_no_modules_import_each_other_in_a_circle():
+def test_no_modules_import_each_other_in_a_cycle():
     assert set(graphlib.TopologicalSorter(IMPORTS).static_order()) == set(MODULES)

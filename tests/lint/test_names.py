@@ -217,3 +217,15 @@ def test_in_old_code_the_other_branch_of_a_probe_is_for_an_older_jax():
     assert not lint(code.format("jax.make_array_from_callback"), as_of="0.2.28") and not lint(
         code.format("own")
     )
+
+
+def test_the_age_decides_what_a_moved_position_meant():
+    code = PRELUDE + "jax.scipy.linalg.solve(a, b, True, True)\n"
+    assert fix(code, as_of="0.4.13").endswith('solve(a, b, assume_a="pos", lower=True)\n')
+    assert fix(code, unsafe=False, as_of="0.4.13") == code
+    assert not lint(code, as_of="0.4.30") and not lint(code)
+
+
+def test_a_call_is_not_moved_to_a_private_name_that_takes_other_arguments():
+    code = "from jax.experimental import maps\nmaps.ResourceEnv(mesh, ())\n"
+    assert lint(fix(code))

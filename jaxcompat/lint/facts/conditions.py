@@ -24,7 +24,7 @@ _SKIPS = ("skip", "skipTest", "exit")
 class Condition(NamedTuple):
     test: ast.expr
     outcome: bool
-    # Whether the other outcome only raises, so that it is no second way through the program.
+    # True for an assertion, or an `if` whose other branch raises. Such a test offers no alternative.
     is_demand: bool = False
 
 
@@ -98,7 +98,7 @@ def caught_by(handler: ast.ExceptHandler) -> set[str]:
 
 
 def caught_around(node: ast.AST) -> set[str]:
-    """The names of the errors that the program would outlive, if the node raised them."""
+    """The names of the errors that an enclosing handler would catch and not raise again."""
     caught: set[str] = set()
     for child, holder in ancestry(node):
         if isinstance(holder, FUNCTIONS) and not in_annotation(node):

@@ -88,7 +88,7 @@ class Guards:
         )
 
     def _is_handled(self, node: ast.AST, errors: tuple[str, ...]) -> bool:
-        # A catch-all is a guard only around code that does nothing but ask for the name.
+        # `except Exception` around real work is there for other errors, and would only hide this one.
         statement = syntax.statement_of(node)
         only_asks = isinstance(node, ast.alias) or (
             isinstance(statement, (ast.Assign, ast.Expr))
@@ -98,7 +98,7 @@ class Guards:
         return not {*errors, *_CATCH_ALLS * only_asks}.isdisjoint(conditions.caught_around(node))
 
     def _is_fallback(self, node: ast.AST) -> bool:
-        """Whether the node stands in the handler of an attempt at something that this JAX has."""
+        """Whether the node is in an `except` that never runs, because its `try` succeeds on this JAX."""
         for child, holder in syntax.ancestry(node):
             if isinstance(child, ast.ExceptHandler):
                 body: list[ast.stmt] = getattr(holder, "body", [])
@@ -149,7 +149,7 @@ class Guards:
         return _Truth.DEPENDS_ON_JAX if self._reads_version(test, hops) else _Truth.UNRELATED
 
     def _flag(self, value: ast.expr, hops: int) -> _Truth | None:
-        """What one assignment makes of a flag. None if this JAX never gets to it."""
+        """The value that one assignment gives a flag such as HAS_TREE. None if it never runs on this JAX."""
         if not isinstance(value, ast.Constant):
             return self._truth(value, hops)
         statement = syntax.statement_of(value)
@@ -186,7 +186,7 @@ class Guards:
             return truth if isinstance(sign, (ast.IsNot, ast.NotEq)) else truth.opposite
         for ours, theirs, order in ((left, right, 1), (right, left, -1)):
             bound = _literal_version(theirs)
-            # Bare strings compare letter by letter, and a slice may hold any part of the version.
+            # Give up on bare strings, which compare letter by letter, and on slices such as version[1:].
             is_whole = not isinstance(theirs, ast.Constant) and "[1" not in ast.unparse(ours)
             if bound and is_whole and type(sign) in _COMPARISONS and self._reads_version(ours, hops):
                 release = (

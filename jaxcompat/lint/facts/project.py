@@ -137,7 +137,9 @@ class Project:
             try:
                 self._by_path[path] = Module(discovery.load(path))
             except Unreadable:
-                self._by_path[path] = None  # nobody asked for this file to be checked
+                self._by_path[path] = (
+                    None  # not an error, since this file is only imported and not being checked
+                )
         return self._by_path[path] if path else None
 
     def member(self, owner: Origin, name: str) -> list[Origin]:
@@ -240,7 +242,7 @@ def full_name(alias: ast.alias) -> str:
 
 
 def _star_gives(module: str, name: str) -> bool:
-    # Only JAX's names are known. Its old modules also held builtins and the modules that they imported.
+    # Old JAX modules also re-exported builtins such as `zip`, which still work without the star import.
     entry = catalogue.lookup(f"{module}.{name}") if is_jax(module) else None
     return entry is not None and not (entry.removed and hasattr(builtins, name))
 

@@ -15,7 +15,7 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # These fields hold no node, or one that the parser shares between parents.
 _SKIPPED_FIELDS = {"ctx", "op", "ops", "attr", "id", "kind", "type_comment", "type_ignores"}
 _SCOPES = frozenset({*FUNCTIONS, ast.ClassDef, *COMPREHENSIONS})
-# The commonest of the nodes that only hold others.
+# Common nodes that `_note` has nothing to do for. Skipping it for them saves time.
 _PLAIN = frozenset(
     {
         ast.Call,
@@ -59,7 +59,7 @@ class Scope:
         return None
 
     def running(self) -> Scope:
-        """The function or module whose run includes this scope's code."""
+        """The nearest enclosing function or module. A class body or a comprehension runs as part of it."""
         return self if self.outer is None or isinstance(self.node, FUNCTIONS) else self.outer.running()
 
 

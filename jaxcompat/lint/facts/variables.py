@@ -86,7 +86,9 @@ class _History:
         self.final = self._run(body, {each: None for each in own if isinstance(each, ast.arg)}) | foreign
         for read, live in self.reaching.items():
             live |= foreign
-            if scope_of(read).running() is not scope.running():  # it runs at some later time
+            if (
+                scope_of(read).running() is not scope.running()
+            ):  # a nested function may be called at any later time
                 live |= {
                     each: None for each in own if self._statement(each).lineno >= self._statement(read).lineno
                 }

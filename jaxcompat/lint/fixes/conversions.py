@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from jaxcompat.lint.confidence import Confidence
 from jaxcompat.lint.inference import values
+from jaxcompat.lint.inference.actions import Action
 from jaxcompat.lint.inference.sites import How, Site, Use
-from jaxcompat.lint.inference.uses import Action
 from jaxcompat.lint.inference.values import Instance, Kind, Relation
 
 
@@ -58,7 +58,7 @@ def for_copy(site: Site, use: Use | None, confidence: Confidence, is_old: bool |
     """None if NumPy can be seen to be wrong there, or if nothing shows that the value is an array."""
     actions, shape = site.actions, _shape(site, use)
     is_traced = bool(site.transforms) and not (site.is_source_concrete and use and use.action in _RAISING)
-    # `+=` on NumPy would reach every list that holds the array.
+    # On NumPy, `+=` works in place, and would also change the array in any list that holds it.
     is_aliased = {Action.AUGMENTS, Action.IS_KEPT} <= actions and not actions & FAILING
     is_known = site.was_seen or any(each.is_jax for each in values.arrays(values.leaves(site.source)))
     may_be_other = not is_known and shape is Shape.ARRAY and not site.shows_array
@@ -68,7 +68,7 @@ def for_copy(site: Site, use: Use | None, confidence: Confidence, is_old: bool |
         each.action in WRITING | {Action.SHARES_WITH_TORCH} and each.mark.relation is not Relation.COMPUTED
         for each in site.uses
     )
-    # What `copy` and pickle gave was writable, and code out of sight may count on that.
+    # `copy` and pickle gave writable arrays, and code outside the project may write to them.
     is_written |= site.how is not How.METHOD and (not site.uses or bool(actions & _OUT_OF_SIGHT))
     # np.asarray would not copy a NumPy array, and its view would not outlive a donated JAX array.
     is_real = site.may_be_numpy or not is_known or Action.IS_DONATED in actions
@@ -85,9 +85,9 @@ def _harms_nothing(site: Site, is_old: bool | None) -> bool:
     if any(use.may_be_caught for use in site.uses) or not site.is_followed_to_the_end:
         return False
     if any(use.action in _RAISING and use.always_follows(site) for use in site.uses):
-        return True  # so no program that works today gets past the copy
+        return True  # the program always raises here today, so no working program changes
     if is_old and not actions & (_OUT_OF_SIGHT | FOR_JAX | {Action.AUGMENTS}):
-        return True  # it gives back just what the code was written for
+        return True  # the fix gives the NumPy array that the code was written for
     if site.may_be_traced:
         return False
     # Slicing the copy in order to write to it does not count as computing with it.

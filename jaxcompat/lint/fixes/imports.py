@@ -46,7 +46,7 @@ def mend(statement: ast.stmt, removed: dict[ast.alias, Removed], uses: Uses, con
     for alias, (finding, entry) in removed.items() if not changes else ():
         if not releases.is_public(names.new_name(entry, context) or "._"):
             finding.fix = _defer(statement, alias, uses, context)
-    # The safe changes make one fix, and all of them together another.
+    # `--fix` gets a fix with only the safe changes, and `--unsafe-fixes` one with all of them.
     safe = [change for change in changes if change.is_safe]
     for group in (changes, safe):
         fix = _edit(statement, group, context) if group else None

@@ -45,7 +45,7 @@ def is_exact(entry: Entry, context: Context) -> bool:
 
 
 def needs_more_than_a_name(entry: Entry, today: str) -> bool:
-    """Whether the compatibility layer adapts it, which shows that the private successor is called otherwise."""
+    """Whether it has an adapter, which shows that its private successor is called otherwise."""
     return not releases.is_public(today) and bool(getattr(releases.record(entry), "adapter", None))
 
 

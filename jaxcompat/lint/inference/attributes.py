@@ -64,7 +64,7 @@ def of_class(evaluator: Queries, owner: Instance | Class, name: str, skip: int =
         found = [
             _class_member(evaluator, each, owner) for each in evaluator.project.variables.final(definer, name)
         ]
-    # Code out of sight may set any attribute.
+    # Code outside the project may set any attribute.
     return values.capped(values.join_alternatives(found), Certainty.CALLED_WITH) if found else UNKNOWN
 
 

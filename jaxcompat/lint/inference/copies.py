@@ -10,9 +10,9 @@ from jaxcompat.lint.facts.project import Project
 from jaxcompat.lint.facts.references import References
 from jaxcompat.lint.facts.syntax import Module, call_of, parent
 from jaxcompat.lint.inference import flow, libraries, memo, results, transformations, uses, values
+from jaxcompat.lint.inference.actions import Action
 from jaxcompat.lint.inference.evaluator import Evaluator
 from jaxcompat.lint.inference.sites import How, Site, Use
-from jaxcompat.lint.inference.uses import Action
 from jaxcompat.lint.inference.values import Array, Container, Instance, Kind, Value
 from jaxcompat.lint.sources.traces import Occurrence
 

@@ -1,4 +1,4 @@
-"""The questions that the parts of the evaluator ask of each other. `Evaluator` answers them."""
+"""The interface of `Evaluator`, through which its parts call each other without import cycles."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Queries(Protocol):
     memo: Memo
     kept_arguments: dict[tuple[ast.expr, Frame | None], Arguments]
     frames: dict[tuple[ast.expr, Frame | None, Function], Frame]
-    # How many times the present question has gone from a parameter to its callers.
+    # How many times the current query has gone from a parameter to its callers.
     caller_hops: int
 
     def value(self, node: ast.expr, frame: Frame | None = None) -> Value: ...

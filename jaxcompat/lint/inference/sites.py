@@ -10,7 +10,7 @@ from typing import NamedTuple
 from jaxcompat.lint.facts import conditions, syntax
 from jaxcompat.lint.facts.syntax import Module
 from jaxcompat.lint.inference import values
-from jaxcompat.lint.inference.uses import Action
+from jaxcompat.lint.inference.actions import Action
 from jaxcompat.lint.inference.values import Array, Certainty, Kind, Mark, Relation, Value
 
 
@@ -38,7 +38,7 @@ class Use(NamedTuple):
     node: ast.expr
     array: Array
     mark: Mark
-    # Whether nothing but the copy can be there.
+    # Whether the expression always holds the copy, and never some other value.
     is_only_value: bool
 
     @property
@@ -76,7 +76,7 @@ class Site:
     transforms: set[str] = dataclasses.field(default_factory=set)
     # Whether a trace saw this line copy a JAX array.
     was_seen: bool = False
-    # Whether callers out of sight may run the call under a transformation.
+    # Whether callers outside the checked code may run the call under a transformation.
     may_be_traced: bool = False
     # Whether what is copied is made outside every function, and so is no tracer.
     is_source_concrete: bool = False
@@ -100,7 +100,7 @@ class Site:
 
     @property
     def source_kinds(self) -> Value:
-        """What may be copied, but for None."""
+        """The values that may be copied, without None."""
         return tuple(atom for atom in self.source if atom != values.Constant(None))
 
     @property

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from enum import Enum, auto
 from typing import NamedTuple
 
 from jaxcompat.lint.facts import syntax, vocabulary
 from jaxcompat.lint.facts.syntax import call_of, call_taking, parent, scope_of
 from jaxcompat.lint.inference import calls, definitions, flow, libraries, transformations, type_hints, values
+from jaxcompat.lint.inference.actions import Action
 from jaxcompat.lint.inference.evaluator import Evaluator
 from jaxcompat.lint.inference.values import Array, Class, Container, Function, Kind, Relation
 
@@ -24,41 +24,6 @@ _HARMLESS_PACKAGES = (
     "math",
     "logging",
 )
-
-
-class Action(Enum):
-    # A JAX array raises.
-    STORES_ITEM = auto()  # as one could in a list or a dict too
-    WRITES = auto()
-    HASHES = auto()
-    TAKES_LIST_INDEX = auto()
-    READS_NUMPY_MEMBER = auto()
-    DEMANDS_NUMPY = auto()
-    KEEPS_CONCRETE = auto()
-    # A JAX array is silently left as it was.
-    SORTS = auto()
-    UPDATES_ALIAS = auto()
-    # A JAX array gives another answer.
-    TESTS_TYPE = auto()
-    WIDENS = auto()
-    WIDENS_BY_DEFAULT = auto()  # to `float` or `int`, which JAX takes to have 32 bits
-    # Either kind will do.
-    COPIES_AGAIN = auto()
-    IS_CONVERTED_AT_ONCE = auto()
-    IS_CONVERTED = auto()
-    GOES_TO_HOST = auto()
-    GOES_TO_UNSEEN_CALL = auto()
-    ESCAPES = auto()
-    READS = auto()
-    AUGMENTS = auto()
-    IS_KEPT = auto()
-    SHOWS_ARRAY = auto()
-    SHOWS_CONTAINER = auto()
-    GOES_TO_JAX = auto()
-    # Only one kind will do, or one is shared.
-    NEEDS_JAX = auto()
-    IS_DONATED = auto()
-    SHARES_WITH_TORCH = auto()
 
 
 class Event(NamedTuple):
@@ -185,7 +150,7 @@ class Observer:
         yield Event(Action.AUGMENTS, "is updated in place")
         if not isinstance(target, ast.Name) or self._project.variables.reads(target):
             return
-        # Nothing reads the new array, so the update was meant for another holder of the old one.
+        # Nothing reads the result of `+=`, so it was meant to change an array that another name also holds.
         for binding in self._project.variables.bindings(target):
             is_shared = any(
                 isinstance(parent(read), (ast.Assign, ast.List, ast.Tuple, ast.Dict))
@@ -395,7 +360,7 @@ def is_donating(target: calls.Target) -> bool:
 
 
 def shares_with_torch(call: ast.Call) -> bool:
-    """Whether a call that makes a tensor leaves it over its argument's memory."""
+    """Whether the tensor that a call makes shares its argument's memory."""
     holder = parent(call)
     is_cloned = isinstance(holder, ast.Attribute) and holder.attr in (
         "clone",

@@ -1,4 +1,4 @@
-"""Abstract values. A value is all the things that an expression may be, each one an atom."""
+"""Abstract values. A `Value` is a tuple of alternatives, and each alternative is an `Atom`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Certainty(IntEnum):
 
     ONE_BACKEND = auto()  # it is so under one of several backends, or on one side of a test
     PRESUMED = auto()  # by an annotation, or through code that cannot be seen
-    CALLED_WITH = auto()  # by the calls in sight, though there may be others
+    CALLED_WITH = auto()  # by the calls in the checked code, though there may be others
     PROVEN = auto()
 
 

@@ -1,4 +1,4 @@
-"""JC101 to JC103: copies that used to give NumPy. The age of the code decides how much it takes."""
+"""JC101 to JC103: copies that used to give NumPy. The older the code, the less evidence is needed."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from jaxcompat.lint.findings import Finding, finding_at, locate
 from jaxcompat.lint.fixes import conversions, copies
 from jaxcompat.lint.fixes.conversions import FAILING, FOR_JAX, WRITING
 from jaxcompat.lint.inference import values
+from jaxcompat.lint.inference.actions import Action
 from jaxcompat.lint.inference.sites import How, Site, Use
-from jaxcompat.lint.inference.uses import Action
 from jaxcompat.lint.inference.values import Array, Certainty, Kind, Relation
 from jaxcompat.lint.rules.base import File, rule
 
@@ -149,7 +149,7 @@ def _strength(verdict: _Verdict) -> tuple[int, ...]:
 
 
 def _is_jax(site: Site, array: Array) -> Confidence | None:
-    """That what was copied is a JAX array. None if nothing shows it."""
+    """How sure it is that a JAX array was copied. None if nothing shows it."""
     if site.was_seen:
         return _CERTAIN
     if array.kind is Kind.TREE:
@@ -170,12 +170,12 @@ def _rate_failure(site: Site, use: Use) -> Confidence | None:
         return None  # the code was written for a list
     confidence = _is_jax(site, use.array)
     if use.action is Action.UPDATES_ALIAS and site.how is How.METHOD and use.mark.relation is Relation.SAME:
-        # This raised while the copy was read-only, so it may be meant as it is.
+        # The old copy was read-only, so this raised then. The author may have meant today's behaviour.
         return confidence and _POSSIBLE
     if site.was_seen and use.mark.is_leaf and use.array.kind is not Kind.JAX and not site.holds(use.node):
-        return _POSSIBLE  # a trace shows that a structure held some array, not that this far part is one
+        return _POSSIBLE  # the trace shows some array in the tree, but perhaps not this leaf
     if confidence and site.may_be_numpy and not site.was_seen:
-        # The test that chose NumPy may be the one that leads to the use.
+        # The value is NumPy on some paths, and a conditional use may be on just those paths.
         return min(confidence, _POSSIBLE if use.is_conditional else _LIKELY)
     if confidence is _CERTAIN and not site.was_seen and not use.is_only_value:
         return _LIKELY
@@ -183,7 +183,7 @@ def _rate_failure(site: Site, use: Use) -> Confidence | None:
 
 
 def _may_mean_numpy(site: Site) -> bool:
-    """False for a copy that JAX itself has a use for, and for one that shows it is of no JAX array."""
+    """False if the copy goes back into JAX, or if its use shows that it is not of a JAX array."""
     actions = site.actions
     if site.transforms or Action.IS_DONATED in actions or Action.NEEDS_JAX in actions:
         return False
@@ -232,7 +232,7 @@ def _by_intent(site: Site, is_old: bool) -> list[_Verdict]:
         ]
     if site.was_seen and site.how is How.METHOD:
         return [_Verdict(_CERTAIN if telling else _LIKELY, use) for use in shown]
-    # `+=` on the copy raised while it was read-only NumPy, and JAX has no use for a copy that it gets back.
+    # Two signs that NumPy was not meant: the copy goes back to JAX, or gets `+=`, which used to raise.
     is_doubtful = bool(site.actions & FOR_JAX) or (site.how is How.METHOD and Action.AUGMENTS in site.actions)
     if source is None or source is _POSSIBLE:
         telling = [use for use in telling if use.action is not Action.TESTS_TYPE and site.is_near(use)]

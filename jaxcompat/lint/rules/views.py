@@ -9,8 +9,8 @@ from jaxcompat.lint.findings import Finding, finding_at, locate
 from jaxcompat.lint.fixes import conversions, copies
 from jaxcompat.lint.fixes.conversions import Conversion, Shape
 from jaxcompat.lint.inference import values
+from jaxcompat.lint.inference.actions import Action
 from jaxcompat.lint.inference.sites import How, Site, Use
-from jaxcompat.lint.inference.uses import Action
 from jaxcompat.lint.inference.values import Certainty, Kind, Relation
 from jaxcompat.lint.rules.base import File, rule
 
