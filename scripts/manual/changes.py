@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import collections
+import functools
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from jaxcompat._history import additions, catalogue, changes, versions
 from jaxcompat._history.catalogue import Entry
@@ -15,7 +17,8 @@ from scripts.manual import markdown
 _INTRODUCTION = """\
 The compatibility layer, the linter and this page read the same records. Each release links to JAX's changelog
 as it stood then, or to the commit. A name or keyword that only moved needs no record, and is not listed: both
-tools find it in tables that are generated from JAX's releases {oldest} to {newest}.
+tools find it in tables that are generated from JAX's releases {oldest} to {newest}. A change of NumPy or SciPy is
+listed under the JAX release of its time.
 
 | Column | Entry | Meaning |
 |---|---|---|
@@ -45,12 +48,19 @@ def _advice(words: str) -> str:
     return f"`{words.removeprefix('builtins.')}`" if is_code else markdown.text(words)
 
 
+@functools.cache
+def _named_by_rules() -> set[str]:
+    """The changes that have a rule of their own, which reads the source and has a fix."""
+    sources = (path.read_text(encoding="utf-8") for path in Path(behaviours.__file__).parent.glob("*.py"))
+    return {name for source in sources for name in re.findall(r'"(\w+\.\w+)"', source)}
+
+
 def _behaviour(change: Behaviour) -> tuple[str, ...]:
     is_repair = change.kind == "refused" and not change.needs_date
     layer = "Old program" if change.follows_program else "Old, undated" if is_repair else "Old"
-    is_positional = "*" in str(change.parameters)
-    seen = "Source, trace" if change.shown_by or is_positional else "Trace"
-    has_fix = change.rewrite or is_positional or change.id in behaviours.HAVE_OWN_RULES
+    has_rule = "*" in str(change.parameters) or change.id in _named_by_rules()
+    seen = "Source, trace" if change.shown_by or has_rule else "Trace"
+    has_fix = change.rewrite or has_rule
     functions = f" In {_names(list(change.functions), _MOST_FUNCTIONS)}." * bool(change.functions)
     return (
         _release(change.changed, change.link),
