@@ -12,7 +12,7 @@ from jaxcompat._history import versions
 from jaxcompat._history.versions import Version
 
 # What a condition sees: the source text of each argument by its parameter, or else by its position.
-# These keys can be looked up too, though `in` does not find them: "function", "x", "left" and "right", as
+# Other keys can be looked up, though `in` does not find them: "call", "function", "x", "left" and "right", as
 # in a template; "statement"; "used_as", which may be "with", "decorator" or "statement"; and "under", the
 # transformations that are seen to trace the call, such as "jit vmap".
 Given = Mapping[str, str]

@@ -1,5 +1,7 @@
 """Arguments that JAX's functions used to take."""
 
+import re
+
 from jaxcompat._history import signatures
 from jaxcompat._history.records import Behaviour, Record, Rewrite, names_in
 
@@ -12,6 +14,10 @@ def _cross(a, b, axis=-1):
     a, b = (jax.numpy.insert(v, 2, 0, -1) if v.shape[-1] == 2 else v for v in (a, b))
     return jax.numpy.moveaxis(jax.numpy.cross(a, b), -1, axis)
 '''
+
+_LIST_FOR_ARRAY = re.compile(
+    r"(atleast_\dd|norm|det|inv|cholesky)\(\[|\w*stack\(\[(\[|.*, \[[^\[\]]*\]\]\)$)"
+)
 
 CHANGES: list[Record] = [
     Behaviour(
@@ -32,6 +38,20 @@ CHANGES: list[Record] = [
             *names_in("jax", "nn.sigmoid random.poisson"),
         ),
         probe="(jnp.hstack([x, [1.0]]), jnp.atleast_1d([1]), jnp.linalg.norm([3.0, 4.0]))",
+        parameters="a",
+        shown_by=lambda given: bool(
+            _LIST_FOR_ARRAY.match(given["function"].rpartition(".")[2] + "(" + given["a"] + ")")
+        ),
+        rewrite=(
+            Rewrite(
+                "{function}([jax.numpy.asarray(part) for part in {a}], {rest})",
+                when=lambda given: given["function"].endswith("stack"),
+            ),
+            Rewrite(
+                "{function}(jax.numpy.asarray({a}), {rest})",
+                when=lambda given: "1" not in given and "b" not in given,
+            ),
+        ),
     ),
     Behaviour(
         "arguments.none_is_nan",
@@ -42,6 +62,8 @@ CHANGES: list[Record] = [
         functions=("jax.numpy.array", "jax.numpy.asarray"),
         needs_date=True,
         probe="jnp.array([1.0, None], 'float32')",
+        parameters="object",
+        shown_by=lambda given: bool(re.fullmatch(r"\[([-\d., \[\]]*None)+[-\d., \[\]]*\]", given["object"])),
     ),
     Behaviour(
         "arguments.array_as_dtype",

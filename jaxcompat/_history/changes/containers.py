@@ -12,6 +12,7 @@ CHANGES: list[Record] = [
         functions=names_in("jax.numpy", "meshgrid broadcast_arrays"),
         probe="[type(each).__name__ for each in (jnp.meshgrid(x, x), jnp.broadcast_arrays(x, 1))]",
         rewrite=Rewrite("list({call})"),
+        shown_by=lambda given: f"{given['call']} + [" in given["statement"],
     ),
     Behaviour(
         "containers.at_least",

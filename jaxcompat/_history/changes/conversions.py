@@ -1,5 +1,7 @@
 """Values that JAX's functions used to convert for themselves, and now refuse."""
 
+import re
+
 from jaxcompat._history.records import Behaviour, Record, Rewrite, names_in
 
 CHANGES: list[Record] = [
@@ -18,6 +20,7 @@ CHANGES: list[Record] = [
         rewrite=Rewrite(
             "{function}({x}, int({num_classes}), {rest})", when=lambda given: "num_classes" in given
         ),
+        shown_by=lambda given: bool(re.fullmatch(r"\d+\.\d*|[\w.]+ / [\w.]+", given["num_classes"])),
     ),
     Behaviour(
         "conversions.booleans_as_indices",
@@ -50,7 +53,6 @@ CHANGES: list[Record] = [
     ),
     Behaviour(
         "conversions.integers_wrap",
-        # NumPy 2 refuses these, and until this release JAX could be used with NumPy 1.
         "0.7.2",
         kind="refused",
         old="An integer that does not fit its dtype wraps around",
@@ -65,6 +67,9 @@ CHANGES: list[Record] = [
                 when=lambda given: "dtype" in given,
             ),
             Rewrite("{function}(numpy.array({values}).astype({function}))"),
+        ),
+        shown_by=lambda given: (
+            bool(re.fullmatch(r"-\d+", given["values"])) and "uint" in given["function"] + given["dtype"]
         ),
     ),
     Behaviour(
@@ -86,6 +91,7 @@ CHANGES: list[Record] = [
         advice="isinstance first",
         functions=names_in("jax.numpy", "array_equal array_equiv"),
         probe="(bool(jnp.array_equal(x, None)), bool(jnp.array_equiv('a', x)))",
+        shown_by=lambda given: "None" in (given["0"], given["1"]),
     ),
     Behaviour(
         "conversions.initial_arrays",

@@ -4,6 +4,8 @@ A silent change's release is the first JAX that came after it. A refusal's may b
 could keep its old NumPy for as long as JAX took it.
 """
 
+import re
+
 from jaxcompat._history.records import Behaviour, Record, Rewrite, names_in
 
 
@@ -96,6 +98,7 @@ CHANGES: list[Record] = [
             ignores=("copy",),
             when=lambda given: given["copy"] == "False" and not {"ndmin", "subok"} & given.keys(),
         ),
+        shown_by=lambda given: given["copy"] == "False" and given["0"].startswith("["),
     ),
     Behaviour(
         "libraries.lenient_arrays",
@@ -119,6 +122,10 @@ CHANGES: list[Record] = [
         source=_numpy("1.25"),
         parameters="arrays",
         rewrite=Rewrite("{function}(list({arrays}), {rest})"),
+        shown_by=lambda given: (
+            given["arrays"].startswith("map(")
+            or bool(re.fullmatch(r"\([^\[\]]* for [^,]* in [^\[\],]*\)", given["arrays"]))
+        ),
     ),
     Behaviour(
         "libraries.numpy_cross_in_a_plane",

@@ -29,7 +29,8 @@ _NUMPY_MODULES = {
     "index_tricks": "c_ diag_indices fill_diagonal index_exp ix_ mgrid ndenumerate ndindex ogrid r_ s_",
     "nanfunctions": "nanargmax nanargmin nanmax nanmean nanmedian nanmin nanstd nansum nanvar",
     "polynomial": "poly poly1d polyder polyfit polyint polyval roots",
-    "shape_base": "apply_along_axis array_split column_stack dstack expand_dims kron split take_along_axis tile",
+    "shape_base": "apply_along_axis array_split column_stack dstack expand_dims kron split "
+    "take_along_axis tile",
     "twodim_base": "diag eye fliplr flipud tri tril tril_indices triu triu_indices vander",
     "type_check": "imag iscomplex iscomplexobj isreal isrealobj nan_to_num real",
 }

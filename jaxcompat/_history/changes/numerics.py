@@ -60,6 +60,7 @@ CHANGES: list[Record] = [
         advice="jax.nn.logsumexp with where=",
         functions=("jax.nn.softmax", "jax.nn.log_softmax"),
         probe="[f(x / 10, where=x > 10, initial=0.0) for f in (jax.nn.softmax, jax.nn.log_softmax)]",
+        shown_by=lambda given: "where" in given,
     ),
     Behaviour(
         "numerics.complex_sign",

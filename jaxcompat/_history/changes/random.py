@@ -1,6 +1,6 @@
 """jax.random."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite, Subclass, names_in
+from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite, Subclass, always, names_in
 
 _KEY = Subclass(
     "jax.Array", Rewrite("jax.numpy.issubdtype({x}.dtype, jax.dtypes.prng_key)", is_exact=False), "jax.Array"
@@ -57,6 +57,7 @@ CHANGES: list[Record] = [
         functions=("jax.random.t",),
         follows_program=True,
         probe="jax.random.t(key, 5.0, (3,))",
+        shown_by=always,
     ),
     Behaviour(
         "random.narrow_floats",
@@ -68,6 +69,7 @@ CHANGES: list[Record] = [
         follows_program=True,
         probe="[f(key, (4,), jnp.bfloat16) for f in (jax.random.uniform, jax.random.normal)] + "
         "[jax.random.categorical(key, jnp.zeros((8, 9), jnp.bfloat16))]",
+        shown_by=lambda given: "bfloat16" in given["call"],
     ),
     Behaviour(
         "random.small_gamma",
@@ -79,6 +81,7 @@ CHANGES: list[Record] = [
         follows_program=True,
         probe="(jax.random.gamma(key, x / 25), jax.random.beta(key, 0.5, x), jax.random.dirichlet(key, x "
         "/ 40))",
+        shown_by=lambda given: given["1"].startswith("0."),
     ),
     Behaviour(
         "random.narrow_integers",
@@ -90,6 +93,7 @@ CHANGES: list[Record] = [
         follows_program=True,
         probe="[jax.random.randint(key, (6,), low, high, kind) for low, high, kind in [(-5, 90, 'int8'), "
         "(0, 256, 'uint8'), (3, 1000, 'int16')]]",
+        shown_by=lambda given: any(name in given["dtype"] + given["4"] for name in ("int8", "int16")),
     ),
     Behaviour(
         "random.large_poisson",

@@ -110,7 +110,9 @@ def _from_source(file: File, call: ast.Call, function: str, change: Behaviour) -
         return None
     if change.shown_by and rewriting.holds(change.shown_by, _match(call, function, change), file.evaluator):
         confidence = Confidence.LIKELY
-    elif is_old and not change.shown_by and file.min_confidence is Confidence.POSSIBLE:
+    elif is_old and file.min_confidence is Confidence.POSSIBLE:
+        if any(templates.is_applied(each, call) for each in releases.rewrites(change)):
+            return None
         confidence = Confidence.POSSIBLE
     else:
         return None
