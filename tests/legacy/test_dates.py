@@ -11,7 +11,7 @@ import pytest
 
 import jaxcompat
 from tests.dating.support import install, write
-from tests.support import cli, needs_today
+from tests.support import cli, needs_today, run_code
 
 pytestmark = [needs_today, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 OLD, NEW = 0.4185, 0.9477
@@ -136,3 +136,15 @@ def test_a_keyword_that_jax_took_only_with_its_default_works_for_any_old_package
 def test_a_restored_function_can_be_pickled():
     with jaxcompat.legacy.install(as_of="0.2.28"):
         assert pickle.loads(pickle.dumps(jax.ops.index_add)) is jax.ops.index_add
+
+
+def test_an_old_library_may_be_the_one_that_imports_jax(tmp_path):
+    (tmp_path / "elder.py").write_text("import jax.numpy as jnp\nresult = jnp.take(jnp.arange(3), 7)\n")
+    code = f"""
+        import sys, jaxcompat
+        sys.path.insert(0, {str(tmp_path)!r})
+        jaxcompat.legacy.install(as_of={{"elder": "0.2.28"}})
+        import elder
+        assert elder.result == 2
+    """
+    run_code(code)

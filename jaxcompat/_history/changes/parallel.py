@@ -114,6 +114,19 @@ CHANGES: list[Record] = [
         probe="jax.pmap(jnp.negative)(jax.device_put(x[:2], jax.devices()[1]))",
     ),
     Behaviour(
+        "pmap.compiles_once",
+        "0.8.0",
+        kind="silent",
+        old="pmap does not trace and compile again for inputs that come from other devices",
+        advice="jax.device_put with a NamedSharding for the first call's inputs",
+        probe="""
+            traces = []
+            step = jax.pmap(lambda v: traces.append(v) or -v, devices=jax.devices()[:2])
+            step(step(x[:2]))
+            len(traces)
+        """,
+    ),
+    Behaviour(
         "pmap.nested",
         "0.8.0",
         kind="refused",

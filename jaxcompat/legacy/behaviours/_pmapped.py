@@ -173,12 +173,16 @@ def _move(
     return moved
 
 
-def placing_inputs(infer: Callable[..., object]) -> Callable[..., object]:
+def placing_inputs(on_reuse: Callable[[], None], infer: Callable[..., object]) -> Callable[..., object]:
     """Wraps a step that jit takes only for a new kind of input, so that later calls pay nothing."""
+    first_seen: weakref.WeakKeyDictionary[Function, list[bool]] = weakref.WeakKeyDictionary()
 
     def infer_placed(fun: Function, info: object, args: Arguments, kwargs: Keywords) -> object:
         wanted = _WANTED.get(fun) if type(fun) is FunctionType else None
         if wanted is not None and not context.is_tracing():
+            in_place = [getattr(arg, "sharding", None) == each for arg, each in zip(args, wanted)]
+            if first_seen.setdefault(fun, in_place) != in_place:
+                on_reuse()
             args = tuple(jax.device_put(list(args), wanted))
         return infer(fun, info, args, kwargs)
 

@@ -27,6 +27,8 @@ Equation = Any
 _NONE: Varying = frozenset()
 _REDUCTIONS = ("psum", "pmax", "pmin")
 _Literal = find("jax._src.core:Literal")
+# The public one would give old code's view of a jaxpr.
+_make_jaxpr = find("jax._src.api:make_jaxpr")
 _evaluate = find("jax._src.core:eval_jaxpr")
 _broadcast_prefix = find("jax._src.tree_util:broadcast_prefix")
 _leaves = jax.tree_util.tree_leaves
@@ -52,7 +54,7 @@ def _mentioned(spec: PartitionSpec) -> Varying:
 
 def _run(function: Function, varying: dict[int, Varying]) -> tuple[Any, list[Varying]]:
     """The result of `function`, and how its leaves vary, given the ids of the varying values that it uses."""
-    closed, shapes = jax.make_jaxpr(function, return_shape=True)()
+    closed, shapes = _make_jaxpr(function, return_shape=True)()
     jaxpr, results = _adjust(closed.jaxpr, [], [varying.get(id(value), _NONE) for value in closed.consts])
     return jax.tree.unflatten(jax.tree.structure(shapes), _evaluate(jaxpr, closed.consts)), results
 
@@ -162,7 +164,7 @@ def _with_whole_cotangents(equation: Equation, inputs: list[Varying], results: l
 
     adjusted = jax.custom_vjp(original)
     adjusted.defvjp(forward, backward)
-    traced = jax.make_jaxpr(adjusted)(*(atom.aval for atom in equation.invars))
+    traced = _make_jaxpr(adjusted)(*(atom.aval for atom in equation.invars))
     (replacement,) = traced.jaxpr.eqns
     return equation.replace(primitive=replacement.primitive, params=replacement.params)
 

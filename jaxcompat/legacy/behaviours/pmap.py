@@ -54,8 +54,13 @@ def committed_inputs(restore: Restorer) -> None:
 
     if _is_shard_map():
         restore.replace(pmap, reports=False)
-        if hasattr(pjit := find("jax._src:pjit"), "_infer_params"):
-            restore.patches.wrap(pjit, "_infer_params", _pmapped.placing_inputs)
+
+
+def compiles_once(restore: Restorer) -> None:
+    if _is_shard_map() and hasattr(pjit := find("jax._src:pjit"), "_infer_params"):
+        restore.patches.wrap(
+            pjit, "_infer_params", functools.partial(_pmapped.placing_inputs, restore.report)
+        )
 
 
 def nested(restore: Restorer) -> None:
