@@ -20,8 +20,6 @@ from jaxcompat._history import versions
 
 # NumPy 2's first release candidate came out on the next day. Nothing compiled before it loads on NumPy 2.
 _BEFORE_NUMPY_2 = "2024-03-29"
-# It refuses the modules that were generated for earlier releases.
-_BEFORE_PROTOBUF_4 = "2022-05-25"
 _PYTHON = "Python {}.{}".format(*sys.version_info)
 # Later releases have no pkg_resources.
 SETUPTOOLS = "setuptools<81"
@@ -84,8 +82,9 @@ def floors(uv: Uv, original: Original, today: Today, support: list[str]) -> dict
             {*original.needed_by.get("numpy", []), *_TORCH}.intersection(compiled), _BEFORE_NUMPY_2
         ):
             rules[name] = (">", _BEFORE_NUMPY_2, "it was built for NumPy 1")
-    if "tensorflow" in rules:
-        for name in older(set(original.needed_by.get("protobuf", [])) - rules.keys(), _BEFORE_PROTOBUF_4):
+    # Protobuf 4 refuses the modules that were generated for earlier releases.
+    if "tensorflow" in rules and "protobuf" in releases and versions.of(releases["protobuf"].version) < (4,):
+        for name in older(set(original.needed_by.get("protobuf", [])) - rules.keys(), settled):
             rules[name] = (">=", settled, "it was built for protobuf 3, and TensorFlow needs a later one")
     for name in (*older(libraries.TIED_TO_PYTHON, settled), *(set(support) - releases.keys())):
         day = settled if name in libraries.TIED_TO_PYTHON else NO_CUTOFF

@@ -47,16 +47,14 @@ def run(command, folder, *expected):
 
 
 def main(folder):
-    shutil.copytree(ROOT / "examples", folder / "examples", ignore=shutil.ignore_patterns(".venv"))
+    shutil.copytree(ROOT / "examples/spirals-2022", folder, ignore=shutil.ignore_patterns(".venv"))
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/old-projects.md").read_text(), re.DOTALL)
     for step in re.split(r"(?m)^\$ ", "".join(blocks))[1:]:
         command, *expected = step.splitlines()
-        if command.startswith("cd "):
-            folder /= command[3:]
-        else:
+        if not command.startswith("cd "):
             run(command, folder, *expected)
     write(folder, FILES)
-    run("jaxcompat env", folder, "tqdm")
+    run("jaxcompat env", folder, "Every import works")
     assert not list(folder.glob("*.egg-info"))
     for command in STARTS:
         run(command, folder, "drew 0.41845703")
@@ -65,4 +63,4 @@ def main(folder):
 if __name__ == "__main__":
     os.environ.pop("PYTHONPATH", None)
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch, "spirals"))
