@@ -1,5 +1,9 @@
 """The migration linter behind `jaxcompat lint`. It imports neither JAX nor the code that it reads.
 
-The work goes one way, and so do the imports: `sources` reads the files, `facts` says what the code does,
-`rules` judge the facts, `fixes` edit the text, and `output` prints. `runner` calls them in turn.
+The work goes one way, and so do the imports: `sources` reads the files, `facts` and `inference` say what the
+code does, `fixes` has the means to edit it, each module in `rules` uses those to find and fix one kind of
+problem, and `output` prints. `runner` calls them in turn.
+
+A change to JAX needs only a record in `_history/changes/`. A new kind of check needs a module in `rules/`, a
+test, and `python -m scripts.rules_page`.
 """

@@ -1,1 +1,1 @@
-"""The edits that mend findings, and how they are applied."""
+"""What the rules build their fixes from, and how fixes are applied."""

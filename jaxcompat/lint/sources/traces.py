@@ -5,14 +5,18 @@ from __future__ import annotations
 import collections
 import functools
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from jaxcompat._base.trace_file import Event
+from jaxcompat.lint.sources.notebook import Notebook
 from jaxcompat.lint.sources.source import LINE_END, Source
 
 # How far from its recorded number a line is looked for, and how alike an edited line must be.
 _NEARBY_LINES, _SIMILARITY = 80, 0.75
+# The file names that IPython and Jupyter give to cells.
+_CELL = re.compile(r"<ipython-input-|ipykernel_\d+")
 
 
 class Occurrence(NamedTuple):
@@ -37,8 +41,22 @@ class Trace:
         if source.origin:
             previous, lines = source.origin
             return list(_follow_edits(self.occurrences(previous), previous, lines))
+        if isinstance(source, Notebook):
+            return [
+                found
+                for event in self.events
+                if _CELL.search(event.path)
+                for found in _in_cells(event, source)
+            ]
         events = self._by_file.get(os.path.basename(source.path), ())
         return [found for event in events if _is_from(event, source) if (found := _find(event, source))]
+
+
+def _in_cells(event: Event, source: Source) -> Iterator[Occurrence]:
+    """A cell runs under a made-up file name and counts its own lines, so only the text can match."""
+    for number, line in enumerate(source.lines, 1):
+        if line.strip() == event.source != "":
+            yield Occurrence(event, range(number, number + 1))
 
 
 def _is_from(event: Event, source: Source) -> bool:
