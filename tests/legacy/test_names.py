@@ -51,16 +51,19 @@ def test_every_public_name_that_the_history_calls_restored_is():
     ("code", "says"),
     [
         (
-            "from jax.core import new_main; new_main(object)",
-            "jax.core.new_main is gone.* 0.4.35.*set_current_trace",
+            "from jax.core import MapPrimitive; MapPrimitive('mapped')",
+            "jax.core.MapPrimitive is gone.* 0.5.3.*internal",
         ),
-        ("from jax.experimental.maps import xmap; xmap(abs)", "xmap is gone.* 0.4.30.*shard_map"),
+        ("from jax import shapecheck; shapecheck(abs)", "shapecheck is gone.*eval_shape"),
         ("from jax.experimental import loops; loops.Scope()", "Scope is gone.*scan"),
-        ("from jax.lib import xla_client; xla_client.ops.Add", "ops is gone.*register_lowering"),
+        (
+            "from jax.lib import xla_client; xla_client.XlaBuilder('b')",
+            "XlaBuilder is gone.*register_lowering",
+        ),
     ],
 )
 def test_what_is_gone_can_be_imported_and_says_so_when_used(code, says):
-    assert "not used" in str(run(code.partition(";")[0] + "; jax.soft_pmap")[1][-1].message)
+    assert "not used" in str(run(code.partition(";")[0] + "; jax.mask")[1][-1].message)
     with pytest.raises(GoneError, match=says):
         run(code)
 

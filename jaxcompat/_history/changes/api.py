@@ -33,6 +33,15 @@ _DROP = (
     ),
 )
 
+_REPLICATED_PUT = '''
+def _device_put_replicated(x, devices):
+    """Gives each leaf a new leading axis, with one copy on each device."""
+    mesh = jax.sharding.Mesh(numpy.array(devices), ("devices",))
+    everywhere = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec())
+    repeat = jax.pmap(lambda tree, _: tree, in_axes=(None, 0), devices=devices)
+    return repeat(jax.device_put(x, everywhere), numpy.arange(len(devices)))
+'''
+
 CHANGES: list[Record] = [
     Rename(("jax.stages.OutInfo",), "jax.ShapeDtypeStruct"),
     Rename(("jax.profiler.TraceContext",), "jax.profiler.TraceAnnotation"),
@@ -45,10 +54,7 @@ CHANGES: list[Record] = [
         ("jax.device_put_replicated",),
         "jax.device_put with a NamedSharding",
         adapter="api",
-        parameters="x, devices",
-        rewrite=Rewrite(
-            "_device_put_sharded([{x}] * len({devices}), {devices})", helper=_SHARDED_PUT, is_exact=False
-        ),
+        rewrite=Rewrite("_device_put_replicated({rest})", helper=_REPLICATED_PUT, is_exact=False),
     ),
     Removal(
         ("jax.device_put_sharded",),
@@ -240,6 +246,8 @@ CHANGES: list[Record] = [
             spec = pallas.BlockSpec(lambda i: (i,), (1,))
             pallas.pallas_call(negate, x, grid=(3,), in_specs=[spec], out_specs=spec, interpret=True)(x)
         """,
+        parameters="index_map, block_shape",
+        rewrite=Rewrite("{function}({block_shape}, {index_map}, {rest})"),
     ),
     Behaviour(
         "transformations.vectorized_callbacks",

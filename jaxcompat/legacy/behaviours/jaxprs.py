@@ -24,6 +24,14 @@ _PARTIAL_EVAL = ("jax.interpreters:partial_eval", "jax._src.interpreters:partial
 _LAST_CHANGE_OF_EQUATIONS = (0, 10, 0)
 
 
+def _is_user_calling() -> bool:
+    """JAX and other adapters also make jaxprs for old code, which never sees them."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__") in (__name__, Restorer.__module__):
+        frame = frame.f_back
+    return _callers.of_globals(frame.f_globals) is not None
+
+
 def _show_views(restore: Restorer, oldest: Version) -> None:
     """Convert each jaxpr that JAX returns to old code."""
 
@@ -63,7 +71,9 @@ def _show_views(restore: Restorer, oldest: Version) -> None:
         found = view(pruned, sum(used[:count]))
         return (found, used[count:]) if keeps_constants else (found, used[:count], used[count:])
 
-    restore.replace(make_jaxpr, "jax.make_jaxpr", when=is_served)
+    restore.replace(
+        make_jaxpr, "jax.make_jaxpr", when=lambda *args, **kwargs: is_served() and _is_user_calling()
+    )
     adapters: dict[str, Function] = {"trace_to_jaxpr_dynamic": trace, "trace_to_jaxpr_nounits": trace}
     if views.ARE_MERGED:
         adapters.update(

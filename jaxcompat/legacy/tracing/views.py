@@ -74,7 +74,9 @@ class Equation(core.JaxprEqn):
     _primitive: core.Primitive
     _params: Params
     _known: tuple[core.Primitive, Params, Operation] | None = None
-    __init__: Callable[..., None]
+
+    def __init__(self, *fields: object) -> None:
+        super().__init__(*fields)  # type: ignore[no-untyped-call]
 
     def _today(self) -> Operation:
         known = self._known
