@@ -113,7 +113,7 @@ class Restorer:
             # Where two changes touch one function, the outer wrapper's caller is usually known.
             outer = caller.f_back if caller.f_globals is globals() else None
             if outer is not None and (answer := known.get(outer.f_globals.get("__name__"))) is not None:
-                return answer
+                return bool(answer)
             answer = gets(self.change, package := find_caller(caller))
             if package is _callers.of_globals(caller.f_globals):
                 known[caller.f_globals.get("__name__")] = answer

@@ -113,4 +113,23 @@ CHANGES: list[Record] = [
         needs_date=True,
         probe="(jnp.zeros(2, jnp.integer), jnp.arange(2).astype(jnp.floating))",
     ),
+    Behaviour(
+        "conversions.batch_of_one_key",
+        "0.4.29",
+        kind="refused",
+        old="A sampler takes a batch of one key, as split(key, 1) gives",
+        advice="the key itself, with [0]",
+        needs_date=True,
+        probe="jax.random.uniform(key[None], (2,))",
+    ),
+    Behaviour(
+        "conversions.sigmoid_of_booleans",
+        "0.3.19",
+        kind="refused",
+        old="sigmoid takes booleans",
+        advice="astype(float)",
+        functions=names_in("jax.nn", "sigmoid silu swish glu"),
+        needs_date=True,
+        probe="jax.nn.sigmoid(x > 15)",
+    ),
 ]

@@ -135,7 +135,7 @@ def initial_arrays(restore: Restorer) -> None:
 
 
 def abstract_dtypes(restore: Restorer) -> None:
-    concrete = {
+    concrete: dict[type, type] = {
         **dict.fromkeys((np.floating, np.inexact, np.number), float),
         **dict.fromkeys((np.integer, np.signedinteger), int),
         np.complexfloating: complex,
@@ -151,3 +151,18 @@ def abstract_dtypes(restore: Restorer) -> None:
 
     # Every function that takes a dtype goes through this one.
     restore.retry(repair, "jax._src.dtypes.check_and_canonicalize_user_dtype")
+
+
+def batch_of_one_key(restore: Restorer) -> None:
+    def single(key: Array) -> object:
+        shape = getattr(key, "shape", ())
+        batch = shape[:-1] if kind(key) == "u" else shape
+        return key[(0,) * len(batch)] if set(batch) == {1} else key
+
+    # Every sampler goes through this one, in whichever of the two modules this JAX has it.
+    homes = ("jax._src.random", "jax._src.random.core")
+    restore.retry(converting(single, "key"), *(f"{home}._check_prng_key" for home in homes))
+
+
+def sigmoid_of_booleans(restore: Restorer) -> None:
+    restore.retry(converting(lambda x: jnp.asarray(x, "float32") if kind(x) == "b" else x, "x"))

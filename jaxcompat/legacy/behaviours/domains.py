@@ -127,7 +127,8 @@ def fractional_counts(restore: Restorer) -> None:
     def betabinom(today: Today, k: Array, *args: object, **kwargs: object) -> Array:
         return today(jnp.floor(k), *args, **kwargs)
 
-    for name, logpmf in {"bernoulli": _bernoulli, "geom": _geom, "binom": _binom, "nbinom": _nbinom}.items():
+    formulas: dict[str, Today] = {"bernoulli": _bernoulli, "geom": _geom, "binom": _binom, "nbinom": _nbinom}
+    for name, logpmf in formulas.items():
         _replace_masses(restore, name, logpmf)
     masses = ("jax.scipy.stats.betabinom.logpmf", "jax.scipy.stats.betabinom.pmf")
     restore.replace(betabinom, *masses, when=_may_be_fractional)

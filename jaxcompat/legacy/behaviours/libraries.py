@@ -28,7 +28,7 @@ class _Wrapper:
     __wrapped__: Function
 
     def __init__(self, today: Function, restore: Restorer, alternative: Alternative) -> None:
-        functools.update_wrapper(self, today)
+        functools.update_wrapper(cast(Function, self), today)
         self._restore, self._alternative = restore, alternative
 
     def _old_way(self, args: Arguments, kwargs: Keywords) -> Again | None:

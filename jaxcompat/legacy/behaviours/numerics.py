@@ -90,8 +90,9 @@ def masked_log_softmax(restore: Restorer) -> None:
         where: ArrayLike = True,
         initial: ArrayLike | None = None,
     ) -> Array:
-        kept = jnp.where(where, x, -jnp.inf)
-        return finish(jnp.asarray(x) - jax.nn.logsumexp(kept, axis, keepdims=True))
+        floats = as_float(x)
+        kept = jnp.where(where, floats, -jnp.inf)
+        return finish(floats - jax.nn.logsumexp(kept, axis, keepdims=True))
 
     def has_mask(x: object = None, axis: object = -1, where: object = None, initial: object = None) -> bool:
         return where is not None
@@ -216,7 +217,8 @@ def arange_on_the_host(restore: Restorer) -> None:
             return today(start, stop, step, dtype, **place)
         dtype = jax.dtypes.canonicalize_dtype(jnp.result_type(*bounds, step) if dtype is None else dtype)
         convert: Today = jnp.asarray
-        return convert(np.arange(*[0, *bounds][-2:], step, dtype=dtype), **place)
+        first, last = [0, *bounds][-2:]
+        return convert(np.arange(first, last, step, dtype=dtype), **place)
 
     restore.replace(arange, when=is_fractional)
 
