@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import jaxcompat
+from tests.legacy.support import RUNNING
 from tests.support import run_code
 
 scipy = pytest.importorskip("scipy")
@@ -76,6 +77,7 @@ def test_current_code_does_not_get_a_removed_module():
         exec("import imp", {"__name__": "user"})
 
 
+@pytest.mark.skipif(RUNNING <= (0, 2, 28), reason="code of that date is current on this JAX")
 def test_a_wrapped_function_of_numpy_still_serves_as_a_key_and_pickles():
     class Duck:
         def __array_function__(self, function, types, args, kwargs):
