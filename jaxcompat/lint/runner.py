@@ -164,7 +164,8 @@ class Linter:
                     inferred = age.Age()
                     with self._reporting(module.source, "dating its project"):
                         inferred = age.settle(evidence, self.release)
-                written = age.settle([stated], self.release) if stated else inferred or age.Age()
+                given = stated and age.settle([stated], self.release)._replace(is_stated=True)
+                written = given or inferred or age.Age()
                 self.terms[module.source.path] = Terms(settings, written, required)
 
     def _reporting(self, source: Source, task: str) -> AbstractContextManager[None]:

@@ -54,6 +54,12 @@ def test_a_call_that_only_looks_alike_is_not_reported(call):
     assert not lint(HEAD + call, as_of="0.2.28")
 
 
+def test_recent_code_is_reported_only_if_the_user_gives_its_date():
+    code = HEAD + "jax.device_put_sharded\njnp.empty(2)"  # so it is for JAX 0.9 or earlier
+    assert [each.code for each in lint(code, release="0.12.1")] == ["JC301"]
+    assert [each.code for each in lint(code, as_of="0.9.0", release="0.12.1")] == ["JC301", "JC402"]
+
+
 def test_at_possible_each_call_of_a_changed_function_is_listed():
     (finding,) = lint(HEAD + "jnp.floor(y)", "possible", as_of="0.4.30")[-1:]
     assert "numerics.rounding_gives_floats" in finding.message and finding.fix is None

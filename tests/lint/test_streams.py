@@ -15,6 +15,10 @@ PROJECTS = {
         {"p/__init__.py": "from p import m\n", "p/m.py": DRAW, "a.py": "import p\n"},
         ["p/__init__.py"],
     ),
+    "no inner __init__": (
+        {"p/__init__.py": "from p._src import m\n", "p/_src/m.py": DRAW},
+        ["p/__init__.py"],
+    ),
     "draws on import": ({"m.py": DRAW + "jax.random.split(0)\n", "a.py": "import m\n"}, ["m.py", "a.py"]),
     "empty __init__": ({"p/__init__.py": "", "p/m.py": DRAW, "p/n.py": DRAW}, ["p/m.py", "p/n.py"]),
 }

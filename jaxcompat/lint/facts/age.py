@@ -30,10 +30,16 @@ class Age(NamedTuple):
     oldest: Version = versions.OLDEST
     newest: Version | None = None
     reason: str = ""
+    # Whether the user gave the date.
+    is_stated: bool = False
 
     def is_before(self, change: Version) -> bool | None:
         """None if the range has releases on both sides."""
         return True if self.newest and self.newest < change else False if self.oldest >= change else None
+
+    def is_recent(self, release: Version) -> bool:
+        """Whether it was inferred to be of the last year. Such code is probably still kept up with JAX."""
+        return not self.is_stated and not (self.newest and versions.is_long_before(self.newest, release))
 
 
 def settle(evidence: Iterable[Evidence], release: Version) -> Age:

@@ -250,9 +250,8 @@ def _star_gives(module: str, name: str) -> bool:
 def top_package(path: str) -> str:
     """The outermost package that holds a folder, or the folder itself if it is in none."""
     folder = Path(path)
-    while folder.parent != folder and all(
-        os.path.isfile(each / "__init__.py") for each in (folder, folder.parent)
-    ):
+    # The folder itself need not have an `__init__.py`. Many libraries leave it out of their `_src`.
+    while folder.parent != folder and os.path.isfile(folder.parent / "__init__.py"):
         folder = folder.parent
     return str(folder)
 

@@ -53,9 +53,10 @@ def check_refused(file: File) -> Iterator[Finding]:
     "JC402",
     "A call that silently gives another result than it did",
     """
-    This is reported where a trace saw it, and in code from before the change where the source shows it. At
-    `--min-confidence possible`, every call of a function that has changed since the code's date is listed.
-    The fix keeps the old result. If the new result suits you as well, silence the finding.
+    This is reported where a trace saw it. It is also reported where the source shows it, in code from before
+    the change whose date you gave or is over a year ago. At `--min-confidence possible`, every call of a
+    function that has changed since the code's date is listed. The fix keeps the old result. If the new result
+    suits you as well, silence the finding.
     """,
     """
      # jaxcompat lint --as-of 0.3.1
@@ -122,7 +123,7 @@ def _from_source(file: File, call: ast.Call, function: str, change: Behaviour) -
         return None
     remark = "Only a trace shows whether this call does. " * (confidence is Confidence.POSSIBLE)
     finding = finding_at(call, confidence, _wording.behaviour(change, remark))
-    finding.depends_on_age = change.kind == "silent" and is_old is None
+    finding.depends_on_age = change.kind == "silent" and (is_old is None or file.age.is_recent(file.release))
     if confidence is not Confidence.POSSIBLE:
         finding.make_fix = functools.partial(_fix, file, call, function, change)
     return finding

@@ -49,6 +49,10 @@ def check(file: File) -> Iterator[Finding]:
             seen = [each for each in on_lines if each.event.name.endswith(f".{name}")]
             file.explained.update(seen)
             confidence = Confidence.CERTAIN if seen else _is_of_jax(node.value, entry.name, file.evaluator)
+            if confidence is Confidence.POSSIBLE and entry.removed and file.age.is_before(entry.removed):
+                confidence = (
+                    Confidence.LIKELY
+                )  # in code of that time, `.device()` is nearly always an array's
             if confidence is not None and not file.guards.protect(node, "AttributeError"):
                 is_safe = confidence is Confidence.CERTAIN
                 fix = functools.partial(names.respell, node, entry, file.context, file.evaluator, is_safe)
