@@ -152,6 +152,8 @@ class Behaviour(NamedTuple):
     needs_date: bool = False
     # True if it belongs to the whole process, as random streams do, and so follows the program's date.
     follows_program: bool = False
+    # True if its functions changed in different releases. `release` is then the last of those.
+    is_gradual: bool = False
     # The commit or page that describes it, where the release's changelog does not.
     source: str = ""
     # The old signature, or one for each function.

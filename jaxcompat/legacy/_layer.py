@@ -60,7 +60,8 @@ def _features() -> Iterator[Feature]:
     yield Feature(_library_calls.is_needed_by, _library_calls.apply)
     for change in sorted(changes.BEHAVIOURS.values(), key=lambda change: change.kind == "silent"):
         # Some releases refused in part before the change, and `install()` changes copies on the oldest JAX.
-        if change.changed <= RUNNING or change.kind == "refused" or change.id.startswith("copies."):
+        has_begun = change.changed <= RUNNING or change.is_gradual or change.kind == "refused"
+        if has_begun or change.id.startswith("copies."):
             gets, apply = functools.partial(_restorer.gets, change), functools.partial(_restore, change)
             yield Feature(gets, apply, changes_results=change.kind == "silent")
 

@@ -42,6 +42,7 @@ CHANGES: list[Record] = [
         old="log2 and a few others give a strong float32 for a Python number, which widens 16-bit arrays",
         advice="jnp.float32 around the argument",
         functions=tuple(STRONG_UNTIL),
+        is_gradual=True,
         probe="x.astype('bfloat16') / jnp.log2(4.0)",
     ),
     Behaviour(

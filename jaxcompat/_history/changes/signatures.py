@@ -16,6 +16,7 @@ CHANGES: list[Record] = [
         old="A positional argument goes to another parameter, as in solve(a, b, sym_pos, lower)",
         advice="keywords",
         functions=signatures.functions(lambda order: order.is_silent),
+        is_gradual=True,
         probe="jax.scipy.linalg.solve(jnp.array([[2.0, 0], [1, 3]]), x[1:], True, True)",
     ),
     Behaviour(
@@ -25,6 +26,7 @@ CHANGES: list[Record] = [
         old="A parameter has another default, such as a dtype of 32 bits even when 64-bit types are on",
         advice="the old default as an argument",
         functions=tuple(dict.fromkeys(default.function for default in signatures.restored_defaults())),
+        is_gradual=True,
         probe="""
             jax.config.update("jax_enable_x64", True)
             try:
