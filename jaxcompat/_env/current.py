@@ -186,12 +186,13 @@ def _resolve(
 
 def _relax(failure: Failure, original: Original, direct: dict[str, Floor], unmet: dict[str, str]) -> bool:
     """Leave out one package that uv objects to. Returns False if the fault is not with the project's."""
-    if failure.is_unreachable:
-        torch = [name for name in _TORCH if name in direct] if "pytorch.org" in failure.text else []
+    if "pytorch.org" in failure.text and (torch := [name for name in _TORCH if name in direct]):
         for name in torch:
             del direct[name]
-            unmet[name] = "PyTorch's index of CPU builds cannot be reached"
-        return bool(torch)
+            unmet[name] = "PyTorch's index of CPU builds cannot be reached, or has none that fits"
+        return True
+    if failure.is_unreachable:
+        return False
     named = [failure.unbuildable()[0], *failure.refused, *reversed(failure.names("you require {}"))]
     named += failure.names("(?<![\\w.-]){}[<>=\\[]")
     for name in named:

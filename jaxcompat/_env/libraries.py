@@ -81,7 +81,8 @@ SUPPORT = {
 # Large compiled packages. A release of theirs that lacks a wheel is never built from source.
 COMPILED = _names(
     """dm-tree grpcio h5py kiwisolver llvmlite matplotlib numba numpy opencv-python pandas pillow pyarrow
-    pyyaml pyzmq scikit-image scikit-learn scipy sentencepiece tensorflow tensorstore tokenizers"""
+    pyyaml pyzmq scikit-image scikit-learn scipy sentencepiece tensorflow tensorstore tokenizers
+    torch torchaudio torchvision"""
 )
 # These reach into the interpreter, so a release from before it imports, and then fails in use.
 TIED_TO_PYTHON = _names(
@@ -89,9 +90,9 @@ TIED_TO_PYTHON = _names(
     jupyter-server jupyterlab multiprocess nbclient nbconvert nbformat notebook parso pluggy pytest
     setuptools six traitlets typing-extensions"""
 )
-# Where installers refuse the metadata of early releases: the first that they accept, its day, and the one
-# to take instead. gym 0.22 cannot make its simplest environments without pygame.
-FIRST_VALID = {"gym": ("0.22.0", "2022-02-18", "0.23.1")}
+# Where installers refuse the metadata of early releases: the first that they accept, its day, and a package
+# that it needs for what the early ones did alone.
+FIRST_VALID = {"gym": ("0.22.0", "2022-02-18", "pygame")}
 # What old JAX installed with itself, so that projects did not list it, and the first release that did not.
 BROUGHT_BY_JAX = {"scipy": (0, 12, 2), "absl-py": (0, 4, 1), "typing-extensions": (0, 4, 2)}
 

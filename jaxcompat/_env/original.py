@@ -92,11 +92,13 @@ class _Request:
         self._cutoffs = {"": date.day, **dict.fromkeys(_BUILD_TOOLS, max(date.day, python_settled()))}
         for each in (*self._constraints.values(), *self.roots.values()):
             self._cutoffs.update({each.name: NO_CUTOFF} if each.pin else {})
-        for name, (first, day, version) in libraries.FIRST_VALID.items():
+        for name, (version, day, helper) in libraries.FIRST_VALID.items():
             wanted = self.roots.get(name) or self._constraints.get(name) or Requirement(name, "")
-            if (not wanted.pin and date.day < day) or not _allows_from(wanted, first):
+            if (not wanted.pin and date.day < day) or not _allows_from(wanted, version):
                 self._replace(name, f"=={version}", "installers refuse the metadata of its earlier releases")
                 self._overrides[name], self._cutoffs[name] = f"{name}=={version}", NO_CUTOFF
+                if name in self.roots and helper not in without:
+                    self.roots.setdefault(helper, Requirement(helper, f"{name} {version}"))
 
     def _by_name(self, requirements: list[Requirement]) -> dict[str, Requirement]:
         return {

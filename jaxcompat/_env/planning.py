@@ -56,12 +56,17 @@ class Planner:
     def avoid(self, failure: Failure) -> bool:
         """Change the plan after an install failed. Returns False if no package is to blame."""
         name, version = failure.unbuildable()
-        if not name or name in self._unbuildable or (version and failure.is_unreachable):
+        if failure.is_unreachable and name not in self._original.urls:
             return False
-        if version and name not in (*self._moved, *self._from_source):
-            self._moved[name] = Floor(f">{version}", f"it does not build ({failure.cause})")
+        # A release may also have neither a wheel for this machine nor its source.
+        name = name or next(iter(failure.names("you require {}")), "")
+        if name in self._unbuildable or name not in (*self._original.releases, *self._original.urls):
+            return False
+        reason = f"it cannot be installed ({failure.cause})"
+        if name in (*self._moved, *self._from_source, *self._original.urls):
+            self._unbuildable[name] = reason
         else:
-            self._unbuildable[name] = f"it does not build ({failure.cause})"
+            self._moved[name] = Floor(f">{version or self._original.releases[name].version}", reason)
         return True
 
     def mend(self, broken: list[Broken], plan: list[Package]) -> bool:

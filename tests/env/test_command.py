@@ -48,6 +48,8 @@ def address(tmp_path_factory):
         index.add("fragile", version, f"{day}-01-01", files={"fragile.py": code})
     for version, day in [("1.0", "2021"), ("2.0", "2022")]:
         index.add("hopeless", version, f"{day}-01-01", files={"hopeless.py": b"raise OSError('no device')"})
+    index.add("narrow", "1.0", "2021-01-01", tags=["cp38-none-any"])
+    index.add("narrow", "2.0", "2023-01-01")
     index.add("mock", "1.0", "2021-01-01", files={"mock.py": b""})
     with index.serving() as url:
         yield url
@@ -122,10 +124,11 @@ def test_a_repository_that_is_named_otherwise_than_its_package(env, tmp_path):
 def test_from_a_clone_to_its_old_numbers_and_again(env, tmp_path):
     project = tmp_path / "a paper"
     code = f"import fragile, hopeless, layers, helpers\n{DRAW}"
-    files = {"requirements.txt": "layers\nfragile\nhopeless", "unused.py": code, "helpers.py": ""}
+    files = {"requirements.txt": "layers\nfragile\nhopeless\nnarrow", "unused.py": code, "helpers.py": ""}
     commit(project, "2021-12-01", {**files, "scripts/train.py": code.replace("hopeless, ", "")})
     output = env(project, "--with", "strict", status=1)
     assert "moved fragile 1.0 -> 1.1 it does not import (ZeroDivisionError" in output
+    assert "moved narrow 1.0 -> 2.0 it cannot be installed" in output
     assert "kept mock 1.0" in output and "kept hopeless 1.0" in output
     assert "The import of hopeless in unused.py fails: OSError: no device" in output
 
