@@ -137,7 +137,7 @@ def test_no_backend_is_started(order):
         {order}
         import os, pickle
         os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=3"
-        print(jax.device_count(), b"jaxcompat" in pickle.dumps(jax.numpy.ones(1)))
+        print(jax.device_count(), b"jaxcompat" in pickle.dumps(jax.device_put(1.0, jax.devices()[0])))
     """
     assert run_code(code).split() == ["3", "True"]
 
@@ -145,5 +145,5 @@ def test_no_backend_is_started(order):
 @pytest.mark.parametrize("first", ["jaxcompat.copy", "import jaxcompat.testing", "import jaxcompat.serving"])
 def test_jaxcompat_may_be_the_first_to_import_jax(first):
     code = f"import jaxcompat.auto, pickle; {first}; import jax\n"
-    code += "print(b'jaxcompat' in pickle.dumps(jax.numpy.ones(1)))"
+    code += "print(b'jaxcompat' in pickle.dumps(jax.device_put(1.0, jax.devices()[0])))"
     assert run_code(code).strip() == "True"
