@@ -157,7 +157,7 @@ def trax_migration(session):
 
 @nox.session(python="3.12")
 def env(session):
-    """The steps of docs/old-projects.md on the real index, and the calls that moved libraries refuse."""
+    """The example project on the real index, and the calls that moved libraries refuse."""
     session.install("matplotlib", "pandas", *TEST_TOOLS, "-e", ".[env]")
     session.run("python", "-m", "pytest", "-q", "tests/env", "tests/legacy/test_library_calls.py", env=ON_CPU)
     session.run("python", "-m", "tests.env.journey", env=ON_CPU)

@@ -13,6 +13,7 @@ _LAYER = """\
 | `DeprecationWarning` | Code used something that JAX has removed or now refuses. It comes once for each \
 name and package, and says what to write today. Python hides it outside `__main__`; `-W default` shows it. |
 | `NotImplementedError` | Code used a part of JAX that [cannot be restored](../legacy.md#what-stays-gone). |
+| `UserWarning` | A library registered a rule with such a part, so the rule will not be used. |
 | `AttributeError`, `ImportError` | A package asked for a removed name that its date does not give it. \
 [`jaxcompat explain`](../dates.md) shows the date. |"""
 _WARNINGS = """\

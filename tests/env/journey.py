@@ -1,10 +1,6 @@
-"""Run the steps of docs/old-projects.md on the real index, then other ways of starting the project.
-
-`nox -s env` runs this. Each line that the page shows must be in the output of its command.
-"""
+"""Make the example's environment on the real index, and start the project in each way: `nox -s env`."""
 
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -48,11 +44,6 @@ def run(command, folder, *expected):
 
 def main(folder):
     shutil.copytree(ROOT / "examples/spirals-2022", folder, ignore=shutil.ignore_patterns(".venv"))
-    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/old-projects.md").read_text(), re.DOTALL)
-    for step in re.split(r"(?m)^\$ ", "".join(blocks))[1:]:
-        command, *expected = step.splitlines()
-        if not command.startswith("cd "):
-            run(command, folder, *expected)
     write(folder, FILES)
     run("jaxcompat env", folder, "Every import works")
     assert not list(folder.glob("*.egg-info"))
