@@ -114,7 +114,7 @@ def test_fixing_commutes_with_how_the_file_was_saved(program, style):
     if "\n    " not in code:  # then nothing shows how the file indents
         style["indent"] = "    "
     kept = set(code.splitlines()) & set(fixed.splitlines()) - {
-        line for line in fixed.splitlines() if "import" in line
+        line for line in fixed.splitlines() if "import" in line or not line
     }
     result = fix(saved_as(code, kept, **style))
     assert result == saved_as(fixed, kept, **style) and fix(result) == result
