@@ -165,7 +165,8 @@ def test_donation_takes_a_result_and_leaves_an_array_of_one_device(old):
 
 @needs_today
 @pytest.mark.parametrize(("release", "dtype"), [("0.3.17", "float32"), ("0.4.13", "bfloat16")])
-def test_a_replicated_number_is_weak_from_jax_array_on(release, dtype):
+def test_a_replicated_number_is_weak_and_so_is_its_row_from_jax_array_on(release, dtype):
     jaxcompat.legacy.install(as_of=release)
     rate = jax.device_put_replicated(0.5, CPUS[:4])
-    assert pmap(jnp.multiply)(rate, jnp.ones(4, "bfloat16")).dtype == dtype
+    assert pmap(jnp.multiply)(rate, jnp.ones(4, "bfloat16")).dtype == "bfloat16"
+    assert (rate[0] * jnp.ones(4, "bfloat16")).dtype == dtype

@@ -100,7 +100,11 @@ def _row(array: Array, axis: int, number: int) -> Array:
     # As any index of an array does, one that is out of bounds gives the nearest row.
     size = array.shape[axis]
     place = min(max(number + size * (number < 0), 0), size - 1)
-    return era.uncommit(jax.lax.squeeze(era.shards(array)[place][2], [axis]))
+    row = jax.lax.squeeze(era.shards(array)[place][2], [axis])
+    # Before jax.Array a row was a bare buffer, which had no weak type.
+    if array.weak_type and _callers.predates(_callers.caller(), (0, 4, 1)):
+        row = jax.lax.convert_element_type(row, row.dtype)
+    return era.uncommit(row)
 
 
 def rows(restore: Restorer) -> None:

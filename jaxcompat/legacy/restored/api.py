@@ -12,7 +12,6 @@ import numpy as np
 
 from jaxcompat._jax import context, era
 from jaxcompat._jax.types import Array, ArrayLike, Device
-from jaxcompat.legacy import _callers
 from jaxcompat.legacy.behaviours import pmap
 from jaxcompat.legacy.behaviours._placement import pmap_sharding
 
@@ -25,8 +24,6 @@ def device_put_sharded(shards: Sequence[Tree], devices: Sequence[Device]) -> Tre
             f"device_put_sharded needs a list with one shard for each of {len(devices)} devices."
         )
     sharding = pmap_sharding(tuple(devices))
-    # Before jax.Array, a sharded array had no weak type.
-    keeps_weak_types = (_callers.release() or _callers.RUNNING) >= (0, 4, 1)
 
     def stack(*values: ArrayLike) -> Array:
         rows = [jax.device_put(_with_leading_axis(value), device) for value, device in zip(values, devices)]
@@ -34,7 +31,7 @@ def device_put_sharded(shards: Sequence[Tree], devices: Sequence[Device]) -> Tre
             found = ", ".join(f"{row.dtype}{list(row.shape[1:])}" for row in rows)
             raise ValueError(f"The shards must have one shape and dtype, but they are {found}.")
         stacked = jax.make_array_from_single_device_arrays((len(rows), *rows[0].shape[1:]), sharding, rows)
-        return _weaken(stacked) if keeps_weak_types and all(map(_is_weak, values)) else stacked
+        return _weaken(stacked) if all(map(_is_weak, values)) else stacked
 
     stacked: Tree = jax.tree_util.tree_map(stack, *shards)
     return stacked
