@@ -111,7 +111,7 @@ class Distribution(NamedTuple):
             if not date:
                 yield Evidence(f"{title} is newer than the table of releases", newest=TODAY, is_final=True)
             elif self.is_latest() and not versions.is_long_before(versions.on(date), running):
-                # People use this release with today's JAX, so it gets today's results, and repairs at most.
+                # People use this release with today's JAX, so it gets no more than the names that it needs.
                 yield Evidence(f"{title} is its latest release, of {date}", versions.on(date), is_final=True)
             elif listed == version:
                 yield Evidence.exactly(f"{title} is of {date}", versions.on(date))

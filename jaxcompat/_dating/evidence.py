@@ -30,6 +30,7 @@ def combine(strongest_first: Iterable[Evidence], running: Version) -> Evidence:
     """Each piece narrows the range that the stronger ones leave. Pieces that are not needed are not read.
 
     The result's `newest` is the release, which is at most `running`, or None if nothing gives one.
+    A final piece with no `newest` says that the code is in use with the running JAX, whatever its date.
     """
     oldest, newest, reason = versions.OLDEST, TODAY, "nothing shows its age"
     for piece in strongest_first:
@@ -41,7 +42,9 @@ def combine(strongest_first: Iterable[Evidence], running: Version) -> Evidence:
             raised = f", but it needs at least JAX {versions.show(oldest)}" * (piece.newest < oldest)
             reason = piece.reason + raised
         elif piece.is_final and newest >= running:
-            oldest, reason = running if piece.newest else oldest, piece.reason
+            if piece.newest is None:
+                return Evidence(piece.reason, running)
+            oldest, reason = running, piece.reason
         if oldest >= running:
             return Evidence(reason, running, running)
         if piece.is_final or oldest >= newest:

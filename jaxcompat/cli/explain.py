@@ -62,7 +62,7 @@ def execute(arguments: argparse.Namespace) -> int:
 def _row(package: Package, running: Version) -> Row:
     from jaxcompat._history import additions, catalogue, versions
 
-    age = "undated" if package.release is None else "old" if package.release < running else "current"
+    age = "current" if package.oldest >= running else "undated" if package.release is None else "old"
     entries = () if age == "current" else filter(None, map(catalogue.lookup, sorted(package.needs("jax"))))
     lost = [entry.name for entry in entries if entry.removed_by(running) and not additions.is_restored(entry)]
     return Row(

@@ -148,7 +148,7 @@ def may_predate(package: Package, change: Version) -> bool:
     """Whether a call that JAX has refused since a release is repaired for this package."""
     # A program that uses a new name in one place may have been brought up to date only there.
     oldest = versions.OLDEST if package.is_own and package.oldest != package.release else package.oldest
-    return not is_current(package) and oldest < change
+    return not is_current(package) and oldest < min(change, RUNNING)
 
 
 def sees_name(package: Package, name: str, removed: Version) -> bool:

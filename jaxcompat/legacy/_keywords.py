@@ -55,7 +55,7 @@ def _patch(function: str, entries: dict[str, Entry], patches: Patches) -> None:
 
 def _taking(entries: dict[str, Entry], inner: Function) -> Function:
     has_none = entries.keys().isdisjoint
-    # Today's keywords for each calling module and its keywords, where those were only renamed.
+    # Today's keywords for each calling package and its keywords, where those were only renamed.
     renamed = cast("dict[object, list[str]]", _callers.new_memo())
 
     def call(*args: object, **kwargs: object) -> object:
@@ -63,16 +63,15 @@ def _taking(entries: dict[str, Entry], inner: Function) -> Function:
             return inner(*args)
         if has_none(kwargs):
             return inner(*args, **kwargs)
-        frame = sys._getframe(1)
-        key = (frame.f_globals.get("__name__"), *kwargs)
+        package = _callers.caller(sys._getframe(1))
+        key = (package.name, *kwargs)
         if key in renamed and not events.listeners:
             return inner(*args, **dict(zip(renamed[key], kwargs.values())))
-        package = _callers.caller(frame)
         respelt = _respelt(entries, inner, args, kwargs) if _may_use(entries, package) else None
         if respelt is None:
             return inner(*args, **kwargs)
         names = [_new_name(entries[name]) if name in entries else name for name in kwargs]
-        if all(names) and package is _callers.of_globals(frame.f_globals):
+        if all(names):
             renamed[key] = names
         return respelt()
 
