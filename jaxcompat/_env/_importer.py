@@ -12,6 +12,9 @@ def _attempt(name: str) -> dict[str, object]:
         # As `from package import last` does, since `last` may be an attribute or a module.
         if not package or not hasattr(__import__(package, fromlist=[last]), last):
             __import__(name)
+        if package:
+            # A lazy module, such as the JAX substrate of TensorFlow Probability, loads when it is listed.
+            dir(getattr(sys.modules.get(package), last, None))
     except BaseException as error:
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
         files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
