@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from jaxcompat._pickling.dump import dump, dumps
     from jaxcompat._pickling.load import load, loads
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "DeviceArray",
     "PlacementError",

@@ -57,6 +57,12 @@ _SLOTS: dict[tuple[int, str], _Slot] = {}
 _FEATURES: list[Patches] = []
 
 
+def unpatched(owner: object, name: str) -> object:
+    """What `owner.name` was before any patch, or MISSING."""
+    slot = _SLOTS.get((id(owner), name))
+    return slot.original if slot and slot.is_ours() else vars(owner).get(name, MISSING)
+
+
 def stop_all(*depths: Depth) -> None:
     with LOCK:
         for feature in reversed(_FEATURES[:]):

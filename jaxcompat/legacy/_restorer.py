@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import NamedTuple
 
 from jaxcompat._base import events
 from jaxcompat._dating.dates import Package
 from jaxcompat._history.records import Behaviour
-from jaxcompat._patching.ledger import Patches
+from jaxcompat._patching.ledger import Patches, unpatched
 from jaxcompat.legacy import _callers, _warning, _wrapping
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords, Repair
 
@@ -91,6 +91,31 @@ class Restorer:
         _wrapping.replace_array_method(
             self.patches, name, self._dispatching(adapter, when, reports, is_method=True)
         )
+
+    def replace_exported(
+        self,
+        private: ModuleType,
+        public: str,
+        name: str,
+        adapter: Function,
+        when: Condition | None = None,
+        reports: bool = True,
+    ) -> None:
+        """Like `replace_method`, in a private module and, once that is imported, in its public one."""
+
+        def replace_in(module: ModuleType) -> None:
+            if name in vars(module):
+                self.replace_method(module, name, adapter, when, reports)
+
+        def replace_public() -> None:
+            module = sys.modules[public]
+            # If it was imported just now, it took the private module's wrapper for the function.
+            if name in vars(module) and vars(module)[name] is vars(private).get(name):
+                setattr(module, name, unpatched(private, name))
+            replace_in(module)
+
+        replace_in(private)
+        self.patches.after_import(public, replace_public)
 
     def retry(self, repair: Repair, *functions: str) -> None:
         """Give a call that JAX refused a second try, if `repair` finds one.

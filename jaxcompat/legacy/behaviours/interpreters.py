@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
-from types import ModuleType
+import sys
+from collections.abc import Callable, Generator, Hashable, Sequence
 from typing import cast
 
 import jax
@@ -27,18 +27,14 @@ if tracing.is_supported():
     from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO
 
 Dims = Sequence["int | None"]
+# The private module, and the public one that exports its functions.
 _HOMES = {
-    "core": ("jax.extend:core", "jax._src:core"),
-    "linear_util": ("jax.extend:linear_util", "jax._src:linear_util"),
+    **{name: (f"jax._src.{name}", f"jax.extend.{name}") for name in ("core", "linear_util")},
     **{
-        name: (f"jax.interpreters:{name}", f"jax._src.interpreters:{name}")
+        name: (f"jax._src.interpreters.{name}", f"jax.interpreters.{name}")
         for name in ("ad", "batching", "partial_eval")
     },
 }
-
-
-def _modules(home: str) -> Iterator[ModuleType]:
-    return filter(None, map(find, _HOMES[home]))
 
 
 def _replace(
@@ -46,9 +42,8 @@ def _replace(
 ) -> None:
     """Under the public name and the private one. JAX's own calls of the latter stay as they are."""
     home, _, name = dotted.partition(".")
-    for module in _modules(home):
-        if name in vars(module):
-            restore.replace_method(module, name, adapter, when=when, reports=reports)
+    private, public = _HOMES[home]
+    restore.replace_exported(sys.modules[private], public, name, adapter, when, reports)
 
 
 @tracing.if_supported

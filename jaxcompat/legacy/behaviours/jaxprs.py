@@ -139,8 +139,7 @@ def constructors(restore: Restorer) -> None:
     if tracing.is_supported():
         restore.patches.wrap(core.Var, "__init__", functools.partial(_taking_labels, restore))
         restore.retry_method(core.Literal, "__init__", _literal_with_type)
-        for module in (core, find("jax.extend:core")):
-            restore.replace_method(module, "new_jaxpr_eqn", _new_equation, reports=False)
+        restore.replace_exported(core, "jax.extend.core", "new_jaxpr_eqn", _new_equation, reports=False)
 
 
 def _taking_labels(restore: Restorer, today: Function) -> Function:

@@ -7,7 +7,6 @@ from typing import cast
 
 import jax
 
-from jaxcompat._jax.probe import find
 from jaxcompat.legacy import _callers, tracing
 from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Function
@@ -50,8 +49,7 @@ def subclasses(restore: Restorer) -> None:
 
     restore.patches.set(core.Trace, "__init_subclass__", classmethod(adapt_trace))
     restore.patches.set(core.Tracer, "__init_subclass__", classmethod(adapt_tracer))
-    for module in (core, find("jax.extend:core")):
-        restore.replace_method(module, "find_top_trace", levels.find_top_trace, reports=False)
+    restore.replace_exported(core, "jax.extend.core", "find_top_trace", levels.find_top_trace, reports=False)
 
 
 @tracing.if_supported

@@ -25,7 +25,7 @@ class _Registry:
         return isinstance(cls, type) and not _is_named_tuple(cls) and bool(_TODAY.is_node(cls))
 
     def get(self, cls: type, default: _RegistryEntry | None = None) -> _RegistryEntry | None:
-        return self[cls] if cls in self else default
+        return self.__getitem__(cls) if cls in self else default
 
     def __getitem__(self, cls: type) -> _RegistryEntry:
         if cls not in self:
