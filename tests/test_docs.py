@@ -72,7 +72,7 @@ def run_session(text):
         assert result.returncode == (int(status[1]) if status else 0), f"$ {command}\n{result.stdout}"
         flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         is_shown = doctest.OutputChecker().check_output(
-            re.sub(r"\.\.\.\s+", "...", expected), result.stdout, flags
+            re.sub(r"\s*\.\.\.\s*", "...", expected), result.stdout, flags
         )
         assert is_shown, f"$ {command}\n{result.stdout}\nThe page shows:\n{expected}"
 

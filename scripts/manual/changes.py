@@ -17,8 +17,8 @@ from scripts.manual import markdown
 _INTRODUCTION = """\
 The compatibility layer, the linter and this page read the same records. Each release links to JAX's changelog
 as it stood then, or to the commit. A name or keyword that only moved needs no record, and is not listed: both
-tools find it in tables that are generated from JAX's releases {oldest} to {newest}. A change of NumPy or SciPy is
-listed under the JAX release of its time.
+tools find it in tables that are generated from JAX's releases {oldest} to {newest}. A change of NumPy or
+SciPy is listed under the JAX release of its time.
 
 | Column | Entry | Meaning |
 |---|---|---|
