@@ -24,6 +24,7 @@ nav:
       - old-projects.md
       - dates.md
       - legacy.md
+      - limits.md
   - Migrate old code:
       - Guide: guides/migrating.md
       - lint.md

@@ -89,7 +89,7 @@ def _undated_program(tmp_path_factory):
 
 
 @pytest.fixture
-def shim():
+def exact_copies():
     with jaxcompat.install():
         yield
 

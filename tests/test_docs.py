@@ -1,6 +1,5 @@
 """The manual's examples and steps run, its links lead somewhere, and its generated pages are current."""
 
-import doctest
 import importlib.util
 import os
 import re
@@ -70,10 +69,8 @@ def run_session(text):
         )
         status = re.search(r"# exits with (\d)$", command)
         assert result.returncode == (int(status[1]) if status else 0), f"$ {command}\n{result.stdout}"
-        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-        is_shown = doctest.OutputChecker().check_output(
-            re.sub(r"\s*\.\.\.\s*", "...", expected), result.stdout, flags
-        )
+        parts = (re.escape(" ".join(part.split())) for part in expected.split("..."))
+        is_shown = re.fullmatch(".*".join(parts), " ".join(result.stdout.split()))
         assert is_shown, f"$ {command}\n{result.stdout}\nThe page shows:\n{expected}"
 
 

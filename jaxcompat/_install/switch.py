@@ -13,7 +13,7 @@ def _apply(patches: Patches) -> None:
     methods.apply(patches)
 
 
-_PATCHES = Patches(Depth.SHIM, _apply)
+_PATCHES = Patches(Depth.INSTALL, _apply)
 
 
 def install() -> AbstractContextManager[object]:
@@ -43,7 +43,7 @@ def uninstall() -> None:
         >>> jaxcompat.is_installed()
         False
     """
-    stop_all(Depth.SHIM, Depth.LEGACY)
+    stop_all(Depth.INSTALL, Depth.LEGACY)
 
 
 def is_installed() -> bool:

@@ -31,7 +31,7 @@ def find_present(name: str) -> object | None:
     if owner_name and not isinstance(owner, ModuleType):
         return None if owner is None else getattr(owner, member, None)
     if isinstance(owner, ModuleType):
-        if member in vars(owner) and not is_stand_in(vars(owner)[member]):
+        if member in vars(owner) and not is_restored_module(vars(owner)[member]):
             found: object = vars(owner)[member]
             return found
         if not hasattr(owner, "__path__"):
@@ -41,8 +41,8 @@ def find_present(name: str) -> object | None:
         module = sys.modules.get(name) or importlib.import_module(name)
     except ImportError:
         return None
-    return None if is_stand_in(module) else module
+    return None if is_restored_module(module) else module
 
 
-def is_stand_in(value: object) -> bool:
+def is_restored_module(value: object) -> bool:
     return type(value) is RestoredModule

@@ -19,7 +19,7 @@ LOCK = threading.RLock()
 class Depth(IntEnum):
     """Where a patch sits when several share an attribute. Higher ones wrap lower ones."""
 
-    SHIM = 0
+    INSTALL = 0
     LEGACY = 1
     OBSERVER = 2
 

@@ -34,8 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PACKAGE",
         help="this package's eager copies return NumPy, as on JAX 0.2.28",
     )
-    parser.add_argument("--trace", metavar="FILE", help="record copies and removed names, for `lint --trace`")
-    parser.add_argument("--transfers", action="store_true", help="report host and device crossings at exit")
+    parser.add_argument(
+        "--trace", metavar="FILE", help="record each line that needed the layer, for `lint --trace`"
+    )
+    parser.add_argument(
+        "--transfers", action="store_true", help="report transfers between host and device at exit"
+    )
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as python -m does")
     parser.add_argument("-c", dest="code", nargs=argparse.REMAINDER, help="run this code, as python -c does")
     parser.add_argument("program", nargs=argparse.REMAINDER, help="a file or a command, and its arguments")

@@ -1,4 +1,4 @@
-"""Stand-ins for what cannot be restored. They can be imported, subclassed and named in annotations."""
+"""Placeholders for what cannot be restored. They can be imported, subclassed and named in annotations."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def _primitive(entry: Entry, name: str) -> object:
 
 
 @functools.cache
-def stand_in(entry: Entry) -> object:
+def placeholder(entry: Entry) -> object:
     module, _, name = entry.name.rpartition(".")
     if entry.kind == "function" and name.startswith("register_"):
         return functools.partial(_keep_unused, entry)

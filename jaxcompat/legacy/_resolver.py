@@ -31,7 +31,7 @@ def apply(patches: Patches) -> Feature:
         _modules.add_supply(patches, module, functools.partial(_supply, module, values, shortcuts))
 
     def watch(module: ModuleType) -> None:
-        if module.__name__ != _OFTEN_IMPORTED or moved.is_stand_in(module):
+        if module.__name__ != _OFTEN_IMPORTED or moved.is_restored_module(module):
             extend(patches, module)
 
     def extend_often_imported(patches: Patches) -> None:
@@ -71,7 +71,7 @@ def value_of(entry: Entry) -> object:
     if not entry.is_module:
         found = moved.find_moved(entry.name)
         return _signatures.of_moved(entry.name, found) if isinstance(found, FunctionType) else found
-    # A module's own stand-in has all its old names, which the module that it moved to may not.
+    # A restored module has all its old names, which the module that it moved to may not.
     for name in catalogue.lineage(entry.name):
         if name in sys.modules or _is_lost_module(name):
             return importlib.import_module(name)
@@ -117,7 +117,7 @@ def is_seen(entry: Entry, asker: FrameType) -> bool:
 
 def _supply(module: ModuleType, values: Callable[[Entry], object], shortcuts: Shortcuts, name: str) -> object:
     if name.startswith("__"):
-        return _star_names(module) if name == "__all__" and moved.is_stand_in(module) else None
+        return _star_names(module) if name == "__all__" and moved.is_restored_module(module) else None
     asker, will_ask_again = _modules.asker()
     user = _user(asker)
     if user is _callers.STOCK:
@@ -131,11 +131,11 @@ def _supply(module: ModuleType, values: Callable[[Entry], object], shortcuts: Sh
         value = values(entry)
         if value is None and not entry.removed_by(RUNNING):
             return None
-        if not will_ask_again and not moved.is_stand_in(value):
+        if not will_ask_again and not moved.is_restored_module(value):
             _warning.used(entry, value is not None and (not entry.is_module or additions.is_restored(entry)))
         if value is not None and not will_ask_again and module.__name__ != _OFTEN_IMPORTED:
             shortcuts.add(module, name, asker)
-        return _gone.stand_in(entry) if value is None else value
+        return _gone.placeholder(entry) if value is None else value
     finally:
         _modules.hide_restored()
 
@@ -146,10 +146,11 @@ def _entry(module: ModuleType, name: str) -> Entry | None:
         f"{other}.{name}" for other in (module.__name__, *outside_source.OTHER_NAMES.get(module.__name__, ()))
     )
     entry = next(filter(None, map(catalogue.lookup, spellings)), None)
-    if entry is not None or not moved.is_stand_in(module) or not (whole := catalogue.lookup(module.__name__)):
+    if entry is not None or not moved.is_restored_module(module):
         return entry
+    whole = catalogue.lookup(module.__name__)
     # The catalogue does not list what jaxlib's modules held, or what a private module merely imported.
-    if moved.find_moved(dotted) is not None:
+    if whole and moved.find_moved(dotted) is not None:
         return Entry(dotted, "value", whole.spans)
     return None
 

@@ -23,7 +23,7 @@ from tests.support import (
 )
 
 
-def test_a_first_deepcopy_compiles_nothing(backend, shim):
+def test_a_first_deepcopy_compiles_nothing(backend, exact_copies):
     if backend != "cpu" and not slow_paths.CAN_REFUSE_ALIAS:
         pytest.skip("old JAX can copy within an accelerator only by compiling")
     model = [
@@ -115,7 +115,7 @@ def test_other_leaves():
     assert np.array_equal(result["host"], host) and not np.shares_memory(result["host"], host)
 
 
-def test_a_deleted_leaf_is_named(shim):
+def test_a_deleted_leaf_is_named(exact_copies):
     gone = on_cpu()
     gone.delete()
     with pytest.raises(RuntimeError, match=r"tree\['layers'\]\[1\] has been deleted, or donated"):
@@ -138,7 +138,7 @@ def rare_shardings():
 
 @needs_shardings
 @pytest.mark.parametrize("operation", [copy.deepcopy, PICKLES["protocol4"]])
-def test_rare_shardings(shim, operation):
+def test_rare_shardings(exact_copies, operation):
     for sharding in rare_shardings():
         testing.assert_contract(operation, jax.device_put(GRID, sharding))
         assert operation(sharding) == sharding
@@ -146,7 +146,7 @@ def test_rare_shardings(shim, operation):
 
 @pytest.mark.parametrize("operation", [copy.deepcopy, PICKLES["protocol4"]])
 @pytest.mark.parametrize("out_axes", [0, 1])
-def test_pmap_outputs(shim, operation, out_axes):
+def test_pmap_outputs(exact_copies, operation, out_axes):
     testing.assert_contract(
         operation, jax.pmap(lambda x: x + 1, out_axes=out_axes, devices=CPUS[4:])(GRID[:4])
     )

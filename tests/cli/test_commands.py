@@ -59,7 +59,7 @@ class TestRun:
     def run(*arguments, **options):
         return cli("run", *arguments, **options)
 
-    def test_spawned_workers_get_the_shim_and_host_copies(self, tmp_path):
+    def test_spawned_workers_get_exact_copies_and_host_copies(self, tmp_path):
         write(tmp_path / "old.py", "def grab(x): return x.copy()")
         script = write(
             tmp_path / "job.py",

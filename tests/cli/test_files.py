@@ -56,7 +56,7 @@ class TestInspect:
         return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
 
     @pytest.mark.parametrize("protocol", [0, 2, 5])
-    def test_it_lists_arrays_and_runs_nothing(self, tmp_path, capsys, shim, protocol):
+    def test_it_lists_arrays_and_runs_nothing(self, tmp_path, capsys, exact_copies, protocol):
         weights = on_cpu(index=2)
         value = [State({"w": weights, "again": weights}), GRID[0], Forged(open, str(tmp_path / "proof"), "w")]
         (tmp_path / "state").write_bytes(pickle.dumps(value, protocol))
@@ -105,7 +105,7 @@ class TestInspect:
 
 class TestConvert:
     @pytest.mark.parametrize("protocol", [0, 2, 5])
-    def test_foreign_objects_come_through_whole(self, tmp_path, shim, protocol):
+    def test_foreign_objects_come_through_whole(self, tmp_path, exact_copies, protocol):
         state = State({"w": on_cpu(index=2)}, Colour.RED)
         state.params["owner"] = state
         others = [
@@ -155,7 +155,7 @@ class TestConvert:
         assert b"jax" not in data and pickle.loads(data).tolist() == [2**40 + 5, -1]
 
     @pytest.mark.parametrize("protocol", [2, 5])
-    def test_portable_whatever_the_input_held(self, tmp_path, shim, protocol):
+    def test_portable_whatever_the_input_held(self, tmp_path, exact_copies, protocol):
         halves = on_cpu(GRID.astype(jnp.bfloat16))
         arrays = [np.array([None, "a"]), np.ones(2, [("a", "i2")]), np.array(["ab"]), np.array([1], "M8[s]")]
         scalars = [np.True_, np.str_("a"), np.datetime64(1, "s"), np.float16(2)]

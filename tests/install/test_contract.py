@@ -28,13 +28,13 @@ OPERATIONS = {**COPIES, **PICKLES}
 
 @pytest.mark.parametrize("name", OPERATIONS)
 @given(data=st.data())
-def test_contract(backend, shim, name, data):
+def test_contract(backend, exact_copies, name, data):
     testing.assert_contract(OPERATIONS[name], data.draw(testing.arrays(backend)), on_device=name in COPIES)
 
 
 @pytest.mark.parametrize("name", ["deepcopy", "function", "protocol5", "dumps-loads"])
 @given(data=st.data())
-def test_trees_keep_their_shared_leaves(backend, shim, name, data):
+def test_trees_keep_their_shared_leaves(backend, exact_copies, name, data):
     def sharing(tree):
         leaves = [
             id(leaf) for leaf in jax.tree_util.tree_leaves(tree) if isinstance(leaf, jaxcompat.DeviceArray)
@@ -50,7 +50,7 @@ def test_trees_keep_their_shared_leaves(backend, shim, name, data):
 
 @needs_set_mesh
 @given(data=st.data(), name=st.sampled_from(list(OPERATIONS)), explicit=st.booleans())
-def test_inside_set_mesh(backend, shim, data, name, explicit):
+def test_inside_set_mesh(backend, exact_copies, data, name, explicit):
     devices = jax.devices(backend)
     mesh = samples.named_sharding(devices, (len(devices),), [], explicit).mesh
 
@@ -63,21 +63,21 @@ def test_inside_set_mesh(backend, shim, data, name, explicit):
 
 @needs_default_device
 @given(data=st.data(), name=st.sampled_from(list(COPIES)))
-def test_copies_ignore_the_default_device(backend, shim, data, name):
+def test_copies_ignore_the_default_device(backend, exact_copies, data, name):
     array = data.draw(testing.arrays(backend))
     with jax.default_device(CPUS[5]):
         testing.assert_same(COPIES[name](array), array)
 
 
 @given(data=st.data(), name=st.sampled_from(list(OPERATIONS)))
-def test_concrete_arrays_inside_jit(backend, shim, data, name):
+def test_concrete_arrays_inside_jit(backend, exact_copies, data, name):
     array, results = data.draw(testing.arrays(backend)), []
     jax.jit(lambda: results.append(OPERATIONS[name](array)))()
     testing.assert_same(results[0], array)
 
 
 @pytest.mark.parametrize("name", COPIES)
-def test_tracers_are_copied(backend, shim, name):
+def test_tracers_are_copied(backend, exact_copies, name):
     operation = COPIES[name]
     x = jax.device_put(np.arange(3, dtype="float32"), jax.devices(backend)[-1])
     testing.assert_same(jax.jit(operation)(x), x)
@@ -165,7 +165,7 @@ def test_any_history_leaves_live_arrays_unchanged(backend):
 @pytest.mark.parametrize(
     "operation", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x)), PICKLES["dumps-loads"]]
 )
-def test_results_can_be_donated(backend, shim, operation, size):
+def test_results_can_be_donated(backend, exact_copies, operation, size):
     source = jax.device_put(np.ones(size, "float32"), jax.devices(backend)[0])
     probe = source + 0
     donate(probe)

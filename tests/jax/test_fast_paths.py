@@ -74,7 +74,7 @@ def changed(*arguments):
     "paths", [["copy"], ["putter"], ["rewrap"], ["copy", "putter", "rewrap"]], ids="+".join
 )
 @given(data=st.data())
-def test_the_contract_holds_without_a_fast_path(backend, shim, paths, replacement, data):
+def test_the_contract_holds_without_a_fast_path(backend, exact_copies, paths, replacement, data):
     if replacement and not slow_paths.CAN_REFUSE_ALIAS:
         pytest.skip("an old JAX's private calls can no longer change")
     with pytest.MonkeyPatch.context() as patch:

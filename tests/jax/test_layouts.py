@@ -27,7 +27,7 @@ def assert_holds_the_value(array):
 
 
 @pytest.mark.parametrize("name", COPIES)
-def test_a_custom_layout_is_kept(backend, shim, name):
+def test_a_custom_layout_is_kept(backend, exact_copies, name):
     devices = jax.devices(backend)[:2]
     for sharding in (era.single(devices[0]), samples.named_sharding(devices, (len(devices),), ["x"])):
         source = by_columns(sharding)
@@ -64,7 +64,7 @@ SETTINGS = {
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
-def test_it_is_copied_inside_any_transformation(shim, setting):
+def test_it_is_copied_inside_any_transformation(exact_copies, setting):
     sources, results = [by_columns(), by_columns(samples.named_sharding(CPUS, (2,), ["x"]))], []
     mesh = samples.named_sharding(CPUS[4:], (4,), []).mesh
     SETTINGS[setting](lambda: results.extend(source.copy() for source in sources), mesh)

@@ -29,7 +29,7 @@ def test_dump_writes_the_plain_value(value, portable):
         assert type(first) is type(value) and np.array_equal(first, value) and first is second
 
 
-def test_a_pickled_array_is_still_usable(shim):
+def test_a_pickled_array_is_still_usable(exact_copies):
     result = pickle.loads(pickle.dumps(wrapped(GRID)))
     assert "63." in repr(result) and np.array_equal(jax.jit(lambda x: x + 1)(result), GRID + 1)
 

@@ -4,6 +4,6 @@ import jaxcompat
 
 
 @pytest.fixture
-def drop_in():
+def compatibility_layer():
     jaxcompat.install()
     jaxcompat.legacy.install()

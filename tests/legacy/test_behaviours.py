@@ -74,7 +74,7 @@ def test_as_of_gives_the_answers_of_that_release(release):
 
 
 @pytest.mark.parametrize("id", changed(["refused"]))
-def test_what_raises_today_runs_under_the_drop_in_and_warns(id):
+def test_what_raises_today_runs_under_the_layer_and_warns(id):
     with pytest.raises((TypeError, ValueError, RuntimeError, AttributeError, OverflowError)):
         answer(id)
     change = BEHAVIOURS[id]
@@ -86,7 +86,7 @@ def test_what_raises_today_runs_under_the_drop_in_and_warns(id):
 
 
 def test_silent_changes_are_undone_only_while_as_of_is_in_force():
-    # These need a keyword that only the drop-in has, or an uninitialised value to differ.
+    # These need a keyword that only the layer has, or an uninitialised value to differ.
     ids = sorted(
         set(changed(["silent"]))
         - {"numerics.masked_log_softmax", "numerics.empty_is_zero", "binding.bind_params_pair"}

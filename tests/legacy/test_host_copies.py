@@ -8,7 +8,7 @@ from tests.support import CPUS, devices_of
 
 class TestHostCopies:
     @pytest.fixture(autouse=True)
-    def _host_copies(self, drop_in):
+    def _host_copies(self, compatibility_layer):
         jaxcompat.legacy.install(host_copies=["trax"])
 
     @pytest.mark.parametrize(

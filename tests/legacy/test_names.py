@@ -15,7 +15,7 @@ from tests.legacy.support import RUNNING, places, run
 from tests.support import cli, needs_today, on_cpu, run_code
 
 pytestmark = [
-    pytest.mark.usefixtures("drop_in"),
+    pytest.mark.usefixtures("compatibility_layer"),
     pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning"),
 ]
 # These need TensorFlow, an accelerator or other packages.
@@ -132,7 +132,7 @@ def test_jax_sees_itself_as_it_is():
 
 
 @needs_today
-def test_uninstall_removes_names_and_modules_and_keeps_the_shim():
+def test_uninstall_removes_names_and_modules_and_keeps_exact_copies():
     clip = jax.numpy.clip
     run("import jax.experimental.host_callback")
     jaxcompat.legacy.uninstall()

@@ -14,7 +14,7 @@ from tests.legacy.support import RUNNING, places, run
 from tests.support import CPUS, GRID, needs_keys, needs_today, on_cpu, sharded
 
 pytestmark = [
-    pytest.mark.usefixtures("drop_in"),
+    pytest.mark.usefixtures("compatibility_layer"),
     pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning"),
 ]
 

@@ -1,4 +1,4 @@
-"""Today's flax, optax and equinox train, deep-copy and pickle under the drop-in, and use nothing restored."""
+"""Today's flax, optax and equinox train, deep-copy and pickle under the layer, and use nothing restored."""
 
 import jaxcompat.auto  # noqa: I001  (first, as in a user's program)
 

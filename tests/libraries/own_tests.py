@@ -1,4 +1,4 @@
-"""Run a sample of a library's own tests on stock JAX, then under the drop-in, and compare.
+"""Run a sample of a library's own tests on stock JAX, then under the layer, and compare.
 
 For an old release, `--before` names the Python that has the JAX of its time, and 95% of what passes there
 must pass here. For a current one both runs are here, and must give the same results.

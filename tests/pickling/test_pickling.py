@@ -77,7 +77,7 @@ def test_plain_data_loads_as_pickle_loads_it(protocol):
     assert result == value and type(result[0]) is bytes and looped[1] is looped
 
 
-def test_the_record_names_only_jaxcompat(shim):
+def test_the_record_names_only_jaxcompat(exact_copies):
     state = [on_cpu(GRID.astype(dtypes.by_name("bfloat16"))), CPUS[1]]
     state += [sharded(), sharded().sharding, jax.random.key(0)] if keys.SUPPORTED else []
     names = {
@@ -87,7 +87,7 @@ def test_the_record_names_only_jaxcompat(shim):
 
 
 @needs_shardings
-def test_devices_meshes_and_shardings(shim):
+def test_devices_meshes_and_shardings(exact_copies):
     array = sharded(spec=("y", "x"), mesh_shape=(4, 2), devices=CPUS[::-1])
     state = [CPUS[3], array.sharding.mesh, array.sharding, array.sharding.spec, on_cpu().sharding]
     assert pickle.loads(pickle.dumps(state)) == state
@@ -100,7 +100,7 @@ def test_replicas_are_stored_once():
         assert len(jaxcompat.dumps(sharded(LARGE, spec, (4, 2)))) < LARGE.nbytes + 1000
 
 
-def test_out_of_band_buffers_are_not_kept(shim):
+def test_out_of_band_buffers_are_not_kept(exact_copies):
     buffers = []
     data = pickle.dumps(on_cpu(LARGE), 5, buffer_callback=buffers.append)
     assert len(data) < 1000
@@ -111,7 +111,7 @@ def test_out_of_band_buffers_are_not_kept(shim):
 
 
 @needs_shardings
-def test_no_host_copy_stays_on_the_source(backend, shim):
+def test_no_host_copy_stays_on_the_source(backend, exact_copies):
     devices = jax.devices(backend)[:1] if backend != "cpu" else CPUS
     array = sharded(GRID.astype(jnp.bfloat16), mesh_shape=(len(devices),), devices=devices)
     pickle.dumps(array), jaxcompat.dumps(array), jaxcompat.to_host(array)
@@ -134,7 +134,7 @@ def test_a_dump_gathers_nothing_and_a_load_copies_nothing(tmp_path):
 
 
 @pytest.mark.skipif(not hasattr(jax, "transfer_guard"), reason="this JAX has no transfer guard")
-def test_explicit_transfers_pass_the_guard(shim):
+def test_explicit_transfers_pass_the_guard(exact_copies):
     array = on_cpu()
     with jax.transfer_guard("disallow"):
         results = [
@@ -373,7 +373,7 @@ def test_plain_data_is_left_to_the_unpickler_in_c(dumps, monkeypatch):
 
 @pytest.mark.skipif(not hasattr(jax, "Array"), reason="this JAX does not donate on CPU")
 @pytest.mark.parametrize("protocol", [4, 5])
-def test_donating_a_large_unpickled_array_reuses_its_memory(shim, protocol):
+def test_donating_a_large_unpickled_array_reuses_its_memory(exact_copies, protocol):
     array = pickle.loads(pickle.dumps(on_cpu(LARGE), protocol)).block_until_ready()
     address = array.unsafe_buffer_pointer()
     assert jax.jit(lambda x: x + 1, donate_argnums=0)(array).unsafe_buffer_pointer() == address

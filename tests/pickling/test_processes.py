@@ -118,7 +118,7 @@ def doubled(array):
 
 
 @needs_shardings
-def test_a_spawned_pool_passes_sharded_arrays_both_ways(shim):
+def test_a_spawned_pool_passes_sharded_arrays_both_ways(exact_copies):
     array = sharded(spec=("y", "x"), mesh_shape=(4, 2), devices=CPUS[::-1])
     spawn = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(1, spawn, initializer=jaxcompat.install) as pool:

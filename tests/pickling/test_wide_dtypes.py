@@ -84,7 +84,7 @@ def test_what_would_wrap_at_its_first_use_stays_numpy(value, options):
     assert type(found) is np.ndarray and found.tobytes() == value.tobytes()
 
 
-def test_pickle_gives_a_wide_array_back_only_if_its_writer_had_it_with_x64_off(shim):
+def test_pickle_gives_a_wide_array_back_only_if_its_writer_had_it_with_x64_off(exact_copies):
     array = wide(TOO_LARGE[1])
     assert isinstance(pickle.loads(pickle.dumps(array)), jaxcompat.DeviceArray)
     with context.enable_x64(True):

@@ -1,4 +1,4 @@
-"""What JAX has removed, a file for each of its modules. `_history/replacements.py` names them."""
+"""What JAX has removed, a file for each of its modules. The records in `_history/changes/` name them."""
 
 from __future__ import annotations
 
