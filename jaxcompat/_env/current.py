@@ -82,6 +82,8 @@ def floors(uv: Uv, original: Original, today: Today, support: list[str]) -> dict
             {*original.needed_by.get("numpy", []), *_TORCH}.intersection(compiled), _BEFORE_NUMPY_2
         ):
             rules[name] = (">", _BEFORE_NUMPY_2, "it was built for NumPy 1")
+        for name in older(libraries.TIED_TO_NUMPY, _BEFORE_NUMPY_2):
+            rules[name] = (">=", _BEFORE_NUMPY_2, "it makes calls that NumPy 2 refuses")
     # Protobuf 4 refuses the modules that were generated for earlier releases.
     if "tensorflow" in rules and "protobuf" in releases and versions.of(releases["protobuf"].version) < (4,):
         for name in older(set(original.needed_by.get("protobuf", [])) - rules.keys(), settled):

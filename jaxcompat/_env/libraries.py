@@ -90,6 +90,8 @@ TIED_TO_PYTHON = _names(
     jupyter-server jupyterlab multiprocess nbclient nbconvert nbformat notebook parso pluggy pytest
     setuptools six traitlets typing-extensions"""
 )
+# The same holds for these, which are pure Python, with a release from before NumPy 2.
+TIED_TO_NUMPY = frozenset({"tensorboardx"})
 # Where installers refuse the metadata of early releases: the first that they accept, its day, and a package
 # that it needs for what the early ones did alone.
 FIRST_VALID = {"gym": ("0.22.0", "2022-02-18", "pygame")}
