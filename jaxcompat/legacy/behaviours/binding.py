@@ -75,6 +75,14 @@ def old_parameters(restore: Restorer) -> None:
         today(self, lambda *args, **params: impl(*args, **parameters.as_of(release, self, params, args)))
         return impl
 
+    def bind_call(*args: object, **params: object) -> object:
+        """The private `core.call_p` is JAX's own primitive, which old code gives a function."""
+        if args and isinstance(args[0], lu.WrappedFun) and restore.overrules():
+            return calls.closed_call_p.bind(args[0], *args[1:], **params)
+        return cast(Function, core.Primitive.bind)(core.closed_call_p, *args, **params)
+
+    if views.ARE_MERGED:
+        restore.patches.set(core.closed_call_p, "bind", bind_call)
     changed = set(parameters.changed_primitives())
     restore.replace_method(core.Primitive, "def_impl", def_impl, when=lambda self, impl: self in changed)
     for primitive in {*changed, *views.HOLD_CLOSED, calls.remat_p}:
