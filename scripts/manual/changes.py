@@ -58,7 +58,7 @@ def _named_by_rules() -> set[str]:
 def _behaviour(change: Behaviour) -> tuple[str, ...]:
     is_repair = change.kind == "refused" and not change.needs_date
     layer = "Old program" if change.follows_program else "Old, undated" if is_repair else "Old"
-    has_rule = "*" in str(change.parameters) or change.id in _named_by_rules()
+    has_rule = change.id in _named_by_rules()
     seen = "Source, trace" if change.shown_by or has_rule else "Trace"
     has_fix = change.rewrite or has_rule
     functions = f" In {_names(list(change.functions), _MOST_FUNCTIONS)}." * bool(change.functions)
