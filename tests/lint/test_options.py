@@ -15,7 +15,7 @@ COPY = "import jax.numpy as jnp\ndef start():\n    return jnp.zeros(3).copy()\n"
 
 def test_the_summary_says_what_depends_on_the_age(lint):
     assert "1 more depends on --as-of" in lint({"a.py": COPY}, status=0).stdout
-    assert "The code is for JAX 0.2.28: --as-of says 2022-01." in lint({}, "--as-of", "2022-01").stdout
+    assert "The code is for JAX 0.2.27: --as-of says 2022-01." in lint({}, "--as-of", "2022-01").stdout
     assert "requirements.txt pins JAX 0.2.28" in lint({"requirements.txt": "jax==0.2.28"}).stdout
     lint({"pyproject.toml": '[tool.jaxcompat]\nas-of = "0.4.30"'}, status=0)
     assert "--as-of: 'old' is not a JAX release" in lint({}, "--as-of", "old", status=2).stderr

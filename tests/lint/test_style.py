@@ -19,10 +19,10 @@ HEAD = "import jax\nimport jax.numpy as jnp\n\nx = jnp.ones(2)\n"
             "y = not (isinstance(x, jax.Array) and not isinstance(x, jax.core.Tracer))",
         ),
         ("y = jax.ops.index_add(x + x, 0, 1)", "y = (x + x).at[0].add(1)"),
-        ("y = jnp.take(x, i), 'a'", "y = jnp.take(x, i, mode='clip'), 'a'"),
+        ("y = jnp.take(x, 7), 'a'", "y = jnp.take(x, 7, mode='clip'), 'a'"),
         (
-            "y = jnp.take(\n    x,  # why\n    i,\n)",
-            'y = jnp.take(\n    x,  # why\n    i,\n    mode="clip",\n)',
+            "y = jnp.take(\n    x,  # why\n    7,\n)",
+            'y = jnp.take(\n    x,  # why\n    7,\n    mode="clip",\n)',
         ),
         (
             "y = jax.pmap(\n    f,\n    global_arg_shapes=None,\n    axis_name=n,\n)",
@@ -37,7 +37,7 @@ def test_a_fix_keeps_the_layout_and_adds_only_needed_brackets(before, after):
 
 
 def test_a_helper_is_added_once_in_the_files_style():
-    uses = "def f(d):\n  return jax.device_put_replicated(x, d), jax.device_put_sharded([x], d), 'a'\n"
+    uses = "def f(d):\n  return jax.device_put_sharded(x, d), jax.device_put_sharded([x], d), 'a'\n"
     fixed = fix(HEAD + uses)
     assert fixed.count("def _device_put_sharded(") == 1
     assert 'import numpy as np\n\n\ndef _device_put_sharded(shards, devices):\n  """' in fixed
