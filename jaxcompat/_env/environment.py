@@ -67,9 +67,14 @@ class Environment:
                     f"{package} does not build ({failure.cause}). Its modules can be imported, but it has no "
                     "console scripts."
                 )
+        if project.is_package:
+            # The folder above would bring all else in it along. In site-packages the layer would take
+            # every library for the project's own code.
+            link = self.folder / "project" / project.folder.name
+            link.parent.mkdir(exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(project.folder, target_is_directory=True)
+            roots.append(link.parent)
         lines = [f"{root}\n" for root in roots if "\n" not in str(root)]
         (self.site_packages / "jaxcompat_project.pth").write_bytes(os.fsencode("".join(lines)))
-        if project.is_package and not os.path.lexists(link := self.site_packages / project.folder.name):
-            # The folder above would bring every other folder in it along.
-            link.symlink_to(project.folder, target_is_directory=True)
         return problems
