@@ -162,7 +162,7 @@ CHANGES: list[Record] = [
         kind="silent",
         old="A row of pmap's result is on its own device, from which it is free to move",
         advice="x.addressable_data(i)[0]",
-        probe=f"[device.id for device in {_ROWS}[1].devices()]",
+        probe=f"sorted(device.id for device in {_ROWS}[1].devices())",
     ),
     Behaviour(
         "pmap.shards_lack_the_axis",
