@@ -11,6 +11,7 @@ from jaxcompat._base import trace_file
 from jaxcompat._history import catalogue, changes, versions
 from jaxcompat._history.records import Behaviour
 from jaxcompat._observe import tracing
+from jaxcompat.legacy import _gone
 from jaxcompat.lint.facts import releases
 from jaxcompat.lint.fixes import templates
 from jaxcompat.lint.rules import _wording
@@ -120,8 +121,10 @@ def resolves(name):
         exec(use_of(name), variables)
     except ImportError:
         return False
-    # What cannot be restored can still be imported, and carries the reason in its docstring.
-    return "cannot restore" not in str(getattr(variables["old"], "__doc__", ""))
+    # What cannot be restored can still be imported, as a class or a primitive that refuses to be used.
+    value = variables["old"]
+    bind = getattr(value, "__dict__", {}).get("bind")
+    return _gone.__name__ not in (type(value).__module__, getattr(bind, "__module__", None))
 
 
 def test_what_a_message_says_of_the_compatibility_layer_is_true():
