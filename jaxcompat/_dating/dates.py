@@ -120,7 +120,7 @@ class Dates:
         def facts() -> Facts:
             package = os.path.join(folder or "", name)
             if folder and os.path.isdir(package):
-                return program.of_folder(package, folder).facts()
+                return program.of_folder(package).facts()
             return program.Sources((f"{package}.py",) * bool(folder), ()).facts()
 
         def evidence() -> Iterator[Evidence]:

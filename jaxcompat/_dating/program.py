@@ -43,7 +43,7 @@ class Sources(NamedTuple):
         trees, libraries = [], set()
         # Paths that do not exist count too: a module that appears there changes the result.
         seen, pending = set(self.files), ["", *self.files]
-        while pending:
+        while pending and len(trees) <= MOST_FILES:
             path, source = pending.pop(), self.text.encode()
             with suppress(OSError):
                 trees.append(_parse(path, Path(path).read_bytes() if path else source))
@@ -86,9 +86,9 @@ def _python_files(top: str) -> Iterator[str]:
         yield from (os.path.join(folder, name) for name in sorted(files) if name.endswith(".py"))
 
 
-def of_folder(folder: str, search: str) -> Sources:
-    """Every module in a folder, up to `MOST_FILES`. `search` is the folder that they import from."""
-    return Sources(tuple(itertools.islice(_python_files(folder), MOST_FILES)), (search,))
+def of_folder(folder: str) -> Sources:
+    """Every module in a folder, up to `MOST_FILES`."""
+    return Sources(tuple(itertools.islice(_python_files(folder), MOST_FILES)), ())
 
 
 class Program(NamedTuple):
@@ -134,5 +134,5 @@ class Program(NamedTuple):
         if self.code or is_own_module or (self.script and not self._is_tool()):
             return Sources((self.script,) * bool(self.script), folders, text)
         # Under a tool or at a prompt, any of the project's modules may be the one that runs.
-        files = of_folder(project, project).files if project else ()
+        files = of_folder(project).files if project else ()
         return Sources((*files, *[self.script] * bool(self.script)), folders, text)

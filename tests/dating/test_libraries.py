@@ -89,3 +89,9 @@ def test_a_checkout_of_another_project_has_its_own_date(project, tmp_path):
     write(project / "vendored" / "helper.py", "import jax")
     assert shown(dates(project).of("fresh", str(tmp_path / "other" / "src"))) == "current"
     assert shown(dates(project).of("helper", str(project / "vendored"))) == "0.2.28"
+
+
+def test_a_package_that_was_copied_in_by_hand_is_dated_by_its_own_source(site, project):
+    install(site, "aged", source=OLD_NAME)
+    write(site / "copied" / "__init__.py", "import aged, jax")
+    assert shown(dates(project).of("copied", str(site))) == "unknown"

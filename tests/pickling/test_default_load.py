@@ -214,7 +214,9 @@ def test_a_trusted_file_runs_its_code():
 
 
 @pytest.mark.parametrize(
-    "function", [os.system, jnp.load, jnp.save, ran, functools.partial(os.system)], ids=repr
+    "function",
+    [os.system, jnp.load, jnp.save, ran, functools.partial(os.system)],
+    ids=lambda function: getattr(function, "__name__", "partial"),
 )
 def test_a_function_that_does_more_than_compute_is_not_handed_out(function):
     with pytest.raises(pickle.UnpicklingError, match="weights_only=False"):

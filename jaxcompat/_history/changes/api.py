@@ -248,6 +248,7 @@ CHANGES: list[Record] = [
         """,
         parameters="index_map, block_shape",
         rewrite=Rewrite("{function}({block_shape}, {index_map}, {rest})"),
+        shown_by=lambda given: given["index_map"].startswith("lambda") and "block_shape" in given,
     ),
     Behaviour(
         "transformations.vectorized_callbacks",

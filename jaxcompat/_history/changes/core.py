@@ -207,7 +207,12 @@ CHANGES: list[Record] = [
             when=lambda given: "lower_fun(" in given["rule"],
         ),
     ),
-    Removal(("jax.interpreters.partial_eval.trace_to_jaxpr",), "jax.make_jaxpr", adapter="partial_eval"),
+    Removal(
+        ("jax.interpreters.partial_eval.trace_to_jaxpr",),
+        "jax.make_jaxpr",
+        adapter="partial_eval",
+        rewrite=Rewrite("jax.interpreters.partial_eval.trace_to_jaxpr_nounits", form="name", is_exact=False),
+    ),
     Removal(
         ("jax.interpreters.batching.not_mapped",),
         "None",

@@ -14,7 +14,11 @@ CHANGES: list[Record] = [
         ("jax.tree_util.build_tree",), "jax.tree.unflatten with the flattened leaves", adapter="tree_util"
     ),
     Removal(
-        ("jax.tree_util.register_keypaths",), "jax.tree_util.register_pytree_with_keys", adapter="tree_util"
+        ("jax.tree_util.register_keypaths",),
+        "jax.tree_util.register_pytree_with_keys",
+        adapter="tree_util",
+        parameters="ty, handler",
+        rewrite=Rewrite("None", is_exact=False, ignores=("ty", "handler")),
     ),
     Removal(
         ("jax.tree_util.GetitemKeyPathEntry",),

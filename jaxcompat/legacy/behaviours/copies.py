@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from typing import cast
 
 from jaxcompat._base.callers import import_name, user_frame
 from jaxcompat._jax import context, era
@@ -22,7 +21,7 @@ _WRITABLE = {"copy": False, "__copy__": True, "__deepcopy__": True}
 def to_host(array: Array, writable: bool) -> HostArray:
     from jaxcompat._arrays import to_host  # most old programs never copy, and need not import it
 
-    return cast(HostArray, to_host.to_host(array, writable))
+    return to_host.to_host(array, writable)
 
 
 def _on_host(patches: Patches, names: list[str], is_wanted: Callable[[], bool]) -> None:

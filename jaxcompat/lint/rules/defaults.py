@@ -39,7 +39,7 @@ def check(file: File) -> Iterator[Finding]:
     for node, scope in file.module.scopes.items():
         if file.traced and isinstance(node, ast.ClassDef) and "default_factory" in ast.unparse(node):
             # The event is on the decorator, and does not say which field was refused.
-            first = min(each.lineno for each in (node, *node.decorator_list))
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             seen = file.traced_as("dataclass default", range(first, node.lineno + 1))
             file.explained.update(seen * all(map(_is_accepted, flow.fields(scope))))
         for field in (
