@@ -1,4 +1,4 @@
-"""Write docs/rules.md from the linter's rules: python -m scripts.rules_page"""
+"""Write docs/rules.md from the linter's rules. `python -m scripts.manual` includes it."""
 
 from pathlib import Path
 
@@ -8,9 +8,9 @@ PATH = Path(__file__).parent.parent / "docs" / "rules.md"
 _INTRODUCTION = """\
 # Lint rules
 
-<!-- Written by `python -m scripts.rules_page` from jaxcompat/lint/rules/. Edit the rule, not this page. -->
+<!-- Written by `python -m scripts.manual` from jaxcompat/lint/rules/. Edit the rule, not this page. -->
 
-`jaxcompat rule CODE` prints one section of this page, and [the guide](lint.md) shows how to run the linter.
+`jaxcompat rule CODE` prints one section of this page, and [the guide](guides/migrating.md) has the steps.
 In the examples `x` is a JAX array, and `copy`, `pickle`, `jax`, `jnp` and `np` are imported.
 
 | Code | Reports |

@@ -5,5 +5,5 @@ code does, `fixes` has the means to edit it, each module in `rules` uses those t
 problem, and `output` prints. `runner` calls them in turn.
 
 A change to JAX needs only a record in `_history/changes/`. A new kind of check needs a module in `rules/`, a
-test, and `python -m scripts.rules_page`.
+test, and `python -m scripts.manual`.
 """

@@ -13,7 +13,7 @@ from jaxcompat._history import versions
 from jaxcompat._history.versions import Version
 from jaxcompat.lint.confidence import Confidence
 
-_KEYS = ("select", "ignore", "exclude", "min-confidence", "as-of", "target-version")
+KEYS = ("select", "ignore", "exclude", "min-confidence", "as-of", "target-version")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,8 +116,8 @@ def _read(folder: str, codes: Collection[str]) -> Settings | None:
         raise ValueError(f"tool.jaxcompat in {path} must be a table.")
     values = {key.replace("_", "-"): value for key, value in table.items()}
     for key in values:
-        if key not in _KEYS:
-            raise ValueError(f"{key} in {path} is not a setting. The settings: {', '.join(_KEYS)}.")
+        if key not in KEYS:
+            raise ValueError(f"{key} in {path} is not a setting. The settings: {', '.join(KEYS)}.")
 
     def strings(key: str) -> tuple[str, ...]:
         value = values.get(key, [])

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import jaxcompat
-from jaxcompat.lint.settings import _KEYS
+from jaxcompat.lint.settings import KEYS
 from scripts.manual import commands, markdown
 
 _EXAMPLES = {
@@ -53,10 +53,10 @@ def _blocks() -> Iterator[str]:
         'a table by package, such as `{ __main__ = "2022-08", flax = "2022-02" }`.'
     )
     options = {each.option_strings[-1]: each for each in commands.arguments("lint") if each.option_strings}
-    rows = [(f"`{key}`", commands.prose(options[f"--{key}"].help)) for key in _KEYS]
+    rows = [(f"`{key}`", commands.prose(options[f"--{key}"].help)) for key in KEYS]
     yield markdown.table(("Setting", "Meaning"), rows)
     yield markdown.code(
-        "toml", "\n".join(["[tool.jaxcompat]", *(f"{key} = {_EXAMPLES[key]}" for key in _KEYS)])
+        "toml", "\n".join(["[tool.jaxcompat]", *(f"{key} = {_EXAMPLES[key]}" for key in KEYS)])
     )
     yield "## Environment variables"
     yield markdown.table(
