@@ -100,7 +100,10 @@ def main():
         pin = f"{options.library}=={importlib.metadata.version(options.library)}"
         root = options.checkout or source(pin)
     before = passing([options.before or sys.executable], root, patterns, one_in, path)
-    after = passing([sys.executable, "-m", "jaxcompat", "run"], root, patterns, one_in, path)
+    # Beside a current library, the plugin that samples its tests plays a package of 2022. So every wrapper
+    # is in place, while the library and its tests must see stock JAX.
+    dates = [] if options.before else ["--as-of", "__main__=today", "--as-of", "sampling=2022-02"]
+    after = passing([sys.executable, "-m", "jaxcompat", "run", *dates], root, patterns, one_in, path)
     print(*sorted(before - after), f"{pin}: {len(before & after)} of {len(before)} still pass", sep="\n")
     holds = len(before & after) >= 0.95 * len(before) if options.before else before == after
     return not (before and holds)
