@@ -167,3 +167,10 @@ def test_the_environment_and_the_command_choose_the_release(tmp_path):
     (tmp_path / "old.py").write_text(code)
     assert cli("run", "--as-of", "0.2.28", tmp_path / "old.py").stdout == "ndarray\n"
     assert "banana" in cli("run", "--as-of", "banana", tmp_path / "old.py", status=2).stderr
+
+
+@needs_today
+def test_the_number_of_jaxlibs_extension_is_past_every_old_one():
+    # JAX 0.4.30 had 271.
+    code = "result = jax._src.lib.xla_extension_version, jax._src.lib._xla_extension_version"
+    assert min(run(code)[0]) >= 271

@@ -34,6 +34,7 @@ class _PmapFunction(metaclass=_PmappedType):
 '''
 
 CHANGES: list[Record] = [
+    Rename(("jax._src.lib.xla_extension_version",), "jax._src.lib.jaxlib_extension_version"),
     Rename(("jax.linear_util.wrap_init",), "jax.extend.linear_util.wrap_init"),
     Rename(("jax.core.checking_leaks",), "jax.checking_leaks"),
     Rename(("jax.core.UnshapedArray",), "jax.core.ShapedArray", is_exact=False),
