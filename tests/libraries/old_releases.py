@@ -17,8 +17,6 @@ from pathlib import Path
 HERE = Path(__file__).parent.resolve()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "old-jax-releases")
 OFFLINE = {"JAX_PLATFORMS": "cpu", "MPLBACKEND": "agg", "HF_HUB_OFFLINE": "1", "NO_GCE_CHECK": "true"}
-# Each fails with an error that says this. docs/legacy.md gives the reasons.
-KNOWN_FAILURES = {"numpyro 0.18.0": "and JAX 0.6.2 gave"}
 
 
 def installed(pin):
@@ -76,7 +74,7 @@ def main():
     ]
     errors = {name: problem(rows[name], options.mode) for name in names}
     print(f"{list(errors.values()).count(None)} of {len(errors)} hold")
-    return any(error and KNOWN_FAILURES.get(name, "\0") not in error for name, error in errors.items())
+    return any(errors.values())
 
 
 if __name__ == "__main__":
