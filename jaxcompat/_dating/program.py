@@ -40,7 +40,8 @@ class Sources(NamedTuple):
         return cached(("sources", self), self._read)
 
     def _read(self) -> tuple[Facts, list[str]]:
-        trees, libraries = [], set()
+        trees: list[ast.Module] = []
+        libraries: set[str] = set()
         # Paths that do not exist count too: a module that appears there changes the result.
         seen, pending = set(self.files), ["", *self.files]
         while pending and len(trees) <= MOST_FILES:
