@@ -65,3 +65,27 @@ def test_the_numbers_of_dead_variables_are_dropped():
     for _ in range(30_000):
         variables.label(Var(kept.aval))
     assert variables.label(kept) == label and len(variables._labels) < 25_000
+
+
+@pytest.mark.parametrize(
+    ("registration", "use", "unused"),
+    [
+        ("mlir.register_lowering(p, lambda *args, **params: 1 / 0)", "jax.jit", ["lowering"]),
+        ("ad.primitive_transposes[p] = lambda *args: 1 / 0", "jax.grad", ["transpose"]),
+        ("ad.primitive_transposes[p] = lambda *args: 1 / 0", "jax.vmap", []),
+        ("ad.primitive_transposes[p] = functools.partial(ad.call_transpose, p)", "jax.grad", []),
+    ],
+)
+def test_a_call_primitives_own_rule_draws_a_warning_where_it_is_due(
+    beside_old_code, registration, use, unused
+):
+    code = f"""
+import functools
+from jax.interpreters import ad, mlir
+p = jax.core.CallPrimitive("scope")
+{registration}
+f = lambda x: p.bind(jax.linear_util.wrap_init(lambda v: [v.sum()]), x)[0]
+{use}(f)(jnp.ones(2)), {use}(f)(jnp.ones(3))
+"""
+    _, caught = run(code)
+    assert [str(each.message).split()[1] for each in caught if each.category is UserWarning] == unused

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import cast
 
 from jax._src import core
 from jax._src import linear_util as lu
-from jax._src.interpreters import ad, batching
+from jax._src.interpreters import ad, batching, mlir
 from jax._src.interpreters import partial_eval as pe
 from jax._src.named_sharding import UNSPECIFIED
 
+from jaxcompat._base.callers import warn_user
 from jaxcompat._jax.probe import find
 from jaxcompat.legacy.tracing import views
 from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO, Params, primitive_named
@@ -29,6 +30,20 @@ _stock_bind_params: dict[core.Primitive, Callable[[Params], Params]] = {
 _EAGER = (core.EvalTrace, ad.JVPTrace, ad.LinearizeTrace, batching.BatchTrace)
 # For each primitive that stands for a call primitive in today's jaxprs, that call primitive.
 STAGED: dict[core.Primitive, CallPrimitive] = {}
+# The rules that a library could give its call primitive, with the traces under which each would be needed.
+_RULES: tuple[tuple[str, Mapping[core.Primitive, object], tuple[type, ...]], ...] = (
+    ("lowering", mlir._lowerings, (pe.DynamicJaxprTrace,)),
+    ("transpose", ad.primitive_transposes, (ad.JVPTrace, ad.LinearizeTrace, pe.DynamicJaxprTrace)),
+)
+_warned: set[tuple[core.Primitive, str]] = set()
+
+
+def _is_own(rule: object) -> bool:
+    """Whether a library wrote a rule itself, and did not just name one of JAX's."""
+    function = getattr(rule, "rule", rule)
+    while isinstance(function, functools.partial):
+        function = function.func
+    return function is not None and not str(function.__module__).startswith(("jax.", "jaxcompat."))
 
 
 def as_function(jaxpr: core.Jaxpr) -> lu.WrappedFun:
@@ -53,11 +68,25 @@ class CallPrimitive(FormerPrimitive):
         trace = core.trace_ctx.trace
         if getattr(trace, "processes_calls", False):
             return trace.dispatch_call(self, fun, args, params)
+        self._warn_of_own_rules(trace)
         if self._runs_directly(trace, params):
             return self.impl(fun, *args, **params)
         jaxpr, _, consts = stock_trace(fun.with_unknown_names(), list(map(core.typeof, args)))
         primitive, params = views.today(self, {**params, "call_jaxpr": pe.convert_constvars_jaxpr(jaxpr)})
         return primitive.bind(*consts, *args, **params)
+
+    def _warn_of_own_rules(self, trace: core.Trace) -> None:
+        """Such rules worked on JAX's internals, and nearly all of them only asked for a plain call."""
+        traces = core.unsafe_get_trace_stack(trace)
+        for kind, rules, users in _RULES:
+            is_due = any(isinstance(each, users) for each in traces)
+            if is_due and _is_own(rules.get(self)) and (self, kind) not in _warned:
+                _warned.add((self, kind))
+                warn_user(
+                    f"The {kind} rule of the call primitive {self.name!r} will not be used. JAX no longer "
+                    "has such rules, so jaxcompat compiles and differentiates it as a plain call.",
+                    UserWarning,
+                )
 
     def _runs_directly(self, trace: core.Trace, params: Params) -> bool:
         return all(isinstance(each, _EAGER) for each in core.unsafe_get_trace_stack(trace))
