@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, MutableMapping
 from contextlib import ExitStack
 from enum import IntEnum
+from types import FunctionType, ModuleType
 from typing import Any
 
 from jaxcompat._patching import import_hook
@@ -47,10 +48,22 @@ class _Slot:
         for _, wrap in sorted(self.layers, key=lambda layer: layer[0]):
             value = wrap(value)
         if value is not MISSING:
+            if value is not self.original:
+                self._name_for_pickle(value)
             setattr(self.owner, self.name, value)
         elif self._current() is not MISSING:
             delattr(self.owner, self.name)
         self.ours = value
+
+    def _name_for_pickle(self, wrapper: object) -> None:
+        """cloudpickle saves a jitted function with the globals of JAX that it uses, and so with our wrappers.
+
+        It saves those by name if the name leads to them. Otherwise it tries to save all that they refer to.
+        """
+        if isinstance(self.owner, ModuleType) and isinstance(wrapper, FunctionType):
+            home = sys.modules.get(wrapper.__module__)
+            if home is None or vars(home).get(wrapper.__qualname__) is not wrapper:
+                wrapper.__module__, wrapper.__qualname__ = self.owner.__name__, self.name
 
 
 _SLOTS: dict[tuple[int, str], _Slot] = {}

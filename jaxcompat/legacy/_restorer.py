@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from jaxcompat._base import events
 from jaxcompat._dating.dates import Package
+from jaxcompat._history.changes import BEHAVIOURS
 from jaxcompat._history.records import Behaviour
-from jaxcompat._patching.ledger import Patches, unpatched
+from jaxcompat._patching.ledger import Depth, Patches, unpatched
 from jaxcompat.legacy import _callers, _warning, _wrapping
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords, Repair
 
@@ -44,6 +45,10 @@ class Restorer:
 
     def __init__(self, change: Behaviour, patches: Patches) -> None:
         self.change, self.patches = change, patches
+
+    def __reduce__(self) -> tuple[Callable[[str], Restorer], tuple[str]]:
+        """A user's function may hold an adapter, and be sent to another process."""
+        return _for_reports, (self.change.id,)
 
     def applies(self) -> bool:
         """Whether the calling package, which is the first one outside JAX, gets the old behaviour."""
@@ -167,3 +172,7 @@ class Restorer:
             return again
 
         return functools.partial(_wrapping.retrying, if_old)
+
+
+def _for_reports(id: str) -> Restorer:
+    return Restorer(BEHAVIOURS[id], Patches(Depth.LEGACY, lambda patches: None))

@@ -6,8 +6,8 @@ import dataclasses
 import functools
 import operator
 import sys
-import weakref
 from collections.abc import Callable, Iterator, Sequence
+from types import MethodType
 from typing import Any
 
 import jax
@@ -18,7 +18,7 @@ from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, Index, Shape, Sharding
 from jaxcompat.legacy import _callers, _wrapping
 from jaxcompat.legacy._restorer import Restorer, gets
-from jaxcompat.legacy._wrapping import Function
+from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 from jaxcompat.legacy.behaviours import _pmapped, transformations
 from jaxcompat.legacy.behaviours._placement import (
     is_from_pmap,
@@ -28,16 +28,32 @@ from jaxcompat.legacy.behaviours._placement import (
 )
 from jaxcompat.legacy.behaviours._pmap_arguments import Options, on_this_device
 
-results: weakref.WeakSet[Function] = weakref.WeakSet()
+
+class PmapFunction:
+    """What old code's pmap returns. Unlike JAX's closure, it can be pickled."""
+
+    __slots__ = ("__call__", "__dict__", "__weakref__", "_remake")
+
+    def __init__(self, call: Function, inner: Function, args: Arguments, given: Keywords) -> None:
+        self.__call__, self._remake = call, functools.partial(_pmap, *args, **given)
+        _wrapping.pass_for(self, inner)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Function:
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> tuple[Function, tuple[()]]:
+        return self._remake, ()
+
+    def __deepcopy__(self, memo: object) -> PmapFunction:
+        return self
+
+
+def _pmap(*args: Any, **given: Any) -> object:
+    return jax.pmap(*args, **given)
 
 
 def _is_shard_map() -> bool:
     return find("jax._src.lib:pmap_lib") is None or getattr(jax.config, "jax_pmap_shmap_merge", False)
-
-
-def _as_pmapped(call: Function, inner: Function) -> Function:
-    results.add(call)
-    return _wrapping.pass_for(call, inner)
 
 
 def _options(args: Sequence[Any], given: dict[str, Any]) -> Options:
@@ -50,7 +66,8 @@ def committed_inputs(restore: Restorer) -> None:
         if given.get("devices") is not None:
             given["devices"] = tuple(given["devices"])
         stock = today(fun, *args, **given)
-        return _as_pmapped(_pmapped.pmap(fun, _options(args, given), stock, restore.report), stock)
+        call = _pmapped.pmap(fun, _options(args, given), stock, restore.report)
+        return PmapFunction(call, stock, (fun, *args), given)
 
     if _is_shard_map():
         restore.replace(pmap, reports=False)
@@ -75,7 +92,7 @@ def nested(restore: Restorer) -> None:
             restore.report()
             return on_this_device(fun, options, args, kwargs)
 
-        return _as_pmapped(call, mapped)
+        return PmapFunction(call, mapped, (fun, *args), given)
 
     if _is_shard_map():
         restore.replace(pmap, reports=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from types import FunctionType
 from typing import TypeVar
 
 import jax
@@ -12,7 +11,6 @@ import numpy as np
 
 from jaxcompat._jax import context, era
 from jaxcompat._jax.types import Array, ArrayLike, Device
-from jaxcompat.legacy.behaviours import pmap
 from jaxcompat.legacy.behaviours._placement import pmap_sharding
 
 Tree = TypeVar("Tree")
@@ -82,11 +80,8 @@ def xla_computation(
 
 class _Pmapped(type):
     def __instancecheck__(cls, instance: object) -> bool:
-        return (
-            instance in pmap.results
-            if isinstance(instance, FunctionType)
-            else type(instance).__name__ == cls.__name__
-        )
+        # That is the name of jaxlib's class, where it still has one, and of the layer's.
+        return type(instance).__name__ == cls.__name__
 
 
 class PmapFunction(metaclass=_Pmapped):
