@@ -1,9 +1,10 @@
 """Libraries' own primitives, and the transformations that are gone."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal
+from jaxcompat._history.records import Behaviour, Record, Removal, SplitModule
 
 CHANGES: list[Record] = [
-    Removal(("jax.experimental.loops",), "jax.lax.scan and jax.lax.while_loop"),
+    SplitModule(("jax.experimental.loops",), "jax.lax.scan and jax.lax.while_loop"),
+    Removal(("jax.experimental.loops.Scope",), "jax.lax.scan and jax.lax.while_loop", adapter="tracing"),
     Removal(("jax.experimental.callback",), "jax.experimental.checkify, or an interpreter of jaxprs"),
     Removal(("jax.interpreters.invertible_ad", "jax.defvjp", "jax.defvjp_all"), "jax.custom_vjp"),
     Removal(("jax.lib.xla_client.XlaBuilder",), "jax.interpreters.mlir.register_lowering"),

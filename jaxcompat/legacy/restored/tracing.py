@@ -10,8 +10,8 @@ def __getattr__(name: str) -> object:
         raise AttributeError(name)
     if not tracing.is_supported():
         return None
-    from jaxcompat.legacy.tracing import calls, levels, staging
+    from jaxcompat.legacy.tracing import calls, levels, loops, staging
 
     if name in ("call", "xla_call", "remat_call"):
         return getattr(calls, f"{name}_p").bind
-    return next(vars(module)[name] for module in (calls, levels, staging) if name in vars(module))
+    return next(vars(module)[name] for module in (calls, levels, staging, loops) if name in vars(module))
