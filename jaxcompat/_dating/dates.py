@@ -100,10 +100,27 @@ class Dates:
             if not said and not owner.uses_jax():
                 needs = functools.cache(owner.needed_names)
                 return Package(name, None, versions.OLDEST, "it does not use JAX", needs, uses_jax=False)
-            return self._package(
-                name, chain(said, owner.evidence(self.running), self._unless_dated()), owner.needed_names
-            )
+            pieces = chain(said, owner.evidence(self.running), self._unless_dated())
+            return self._narrowed(self._package(name, pieces, owner.needed_names), owner)
         return self._of_source(name, folder)
+
+    def _narrowed(self, library: Package, owner: Distribution) -> Package:
+        """An old library whose date is only a limit goes by the old libraries that were installed for it."""
+        if library.release is None or library.release == library.oldest or self._said(BARE):
+            return library
+        wanted = owner.requirements()
+        installed = (
+            each for folder in _search_path() for found in self._in_folder(folder).values() for each in found
+        )
+        days = {
+            each: each.day_if_superseded() for each in installed if each.name in wanted and each.uses_jax()
+        }
+        day, newest = max(((day, each) for each, day in days.items() if day), default=(None, owner))
+        if day is None or not library.oldest <= versions.on(day) < library.release:
+            return library
+        return library._replace(
+            release=versions.on(day), reason=f"it runs on {newest.name} {newest.version}, of {day}"
+        )
 
     def _of_source(self, name: str, folder: str | None) -> Package:
         """Code that no distribution lists is the program's, unless it is a checkout of another project."""

@@ -93,6 +93,15 @@ class Distribution(NamedTuple):
 
         return set(cached(("needs", self, word), compute))
 
+    def requirements(self) -> set[str]:
+        """The names of the distributions that it always needs."""
+        text = pins.read_text(self._path("METADATA")) if os.path.isfile(self._path("METADATA")) else ""
+        return set(map(normalise, re.findall(r"^Requires-Dist: *([\w.-]+)(?!.*extra)", text, re.M)))
+
+    def day_if_superseded(self) -> str | None:
+        """The day of its release, if the table has both that and a later release."""
+        return None if self.is_latest() else dict(self._releases()).get(versions.of(self.version))
+
     def _releases(self) -> list[tuple[versions.Version, str]]:
         return sorted((versions.of(row[1]), row[2]) for row in tables.rows("distributions", f"{self.name}\t"))
 

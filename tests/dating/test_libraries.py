@@ -95,3 +95,18 @@ def test_a_package_that_was_copied_in_by_hand_is_dated_by_its_own_source(site, p
     install(site, "aged", source=OLD_NAME)
     write(site / "copied" / "__init__.py", "import aged, jax")
     assert shown(dates(project).of("copied", str(site))) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("source", "requires", "wanted"),
+    [
+        ("import jax; jax.tree_map", ["flax"], "0.3.15"),
+        ("import jax; jax.tree_map", ["flax; extra == 'nn'"], "0.5.3"),
+        ("import jax; jax.tree_map", ["flax", "jax>=0.4.1"], "0.5.3"),
+        ("import jax", ["flax"], "unknown"),
+    ],
+)
+def test_an_old_library_goes_by_the_old_ones_that_it_needs(site, project, source, requires, wanted):
+    install(site, "flax", version="0.5.3")
+    install(site, "lib", source=source, requires=requires)
+    assert shown(dates(project).of("lib", str(site))) == wanted

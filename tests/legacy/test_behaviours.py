@@ -77,7 +77,7 @@ def test_as_of_gives_the_answers_of_that_release(release):
 
 @pytest.mark.parametrize("id", changed(["refused"]))
 def test_what_raises_today_runs_under_the_layer_and_warns(id):
-    with pytest.raises((TypeError, ValueError, RuntimeError, AttributeError, OverflowError)):
+    with pytest.raises((TypeError, ValueError, RuntimeError, AttributeError, OverflowError, ImportError)):
         answer(id)
     change = BEHAVIOURS[id]
     as_of = versions.show(versions.before(change.changed)) if change.needs_date else None

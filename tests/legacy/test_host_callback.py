@@ -118,3 +118,8 @@ def test_id_print_labels_its_lines(hcb):
     assert (
         stream.getvalue() == "transforms: [('batch', {'batch_dims': (0, None)})] what: x\n( [0 1] { a=1 } )\n"
     )
+
+
+def test_a_tap_under_checkpoint_is_repeated_in_the_backward_pass(tap):
+    assert jax.grad(jax.checkpoint(lambda x: jnp.sin(tap(x))))(0.0) == 1
+    assert tap.received() == [(0, ())] * 2

@@ -164,3 +164,37 @@ def test_views_pass_the_checks_of_jax():
         closed = jax.make_jaxpr(program)(x)
         jax.core.check_jaxpr(jax.make_jaxpr(lambda v: interpret(closed.jaxpr, closed.consts, v))(x).jaxpr)
     assert closed.out_avals[0].shape == ()
+
+
+@written_for("0.4.13", "0.4.30")
+def test_an_annotated_function_is_traced_by_its_types():
+    from jax._src import linear_util as lu
+    from jax.interpreters import partial_eval as pe
+
+    aval = jax.core.ShapedArray((2,), "float32")
+    function = lu.annotate(lu.wrap_init(lambda v: [v * np.arange(2, dtype="float32")]), ((aval, True),))
+    jaxpr, types, consts = pe.trace_to_jaxpr_dynamic2(function)
+    assert [(each.shape, is_explicit) for each, is_explicit in types] == [((2,), True)]
+    assert jax.core.eval_jaxpr(jaxpr, consts, np.ones(2, "float32"))[0].tolist() == [0, 1]
+
+
+@written_for("0.2.28", "0.3.17")
+def test_the_sublevel_rises_inside_jit():
+    assert jax.core.cur_sublevel().level == 0
+    assert jax.jit(lambda: jax.core.cur_sublevel().level)() == 1
+
+
+@written_for("0.2.28", "0.4.30")
+def test_a_computation_can_be_built_for_named_axes():
+    built = jax.xla_computation(lambda v: jax.lax.psum(v, "i"), axis_env=[("i", 16)])(1.0)
+    assert "all-reduce" in built.as_hlo_text()
+
+
+@written_for("0.3.17", "0.4.30")
+def test_a_subclass_of_shaped_array_gives_the_type_of_its_tangent():
+    class Tagged(jax.core.ShapedArray):
+        def at_least_vspace(self):
+            return Tagged((7,), self.dtype)
+
+    aval = Tagged((2,), "float32")
+    assert getattr(aval, "to_tangent_aval", aval.at_least_vspace)().shape == (7,)

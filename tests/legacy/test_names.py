@@ -55,7 +55,7 @@ def test_every_public_name_that_the_history_calls_restored_is():
             "jax.core.MapPrimitive is gone.* 0.5.3.*internal",
         ),
         ("from jax import shapecheck; shapecheck(abs)", "shapecheck is gone.*eval_shape"),
-        ("from jax.experimental import loops; loops.Scope()", "Scope is gone.*scan"),
+        ("from jax import mask; mask(abs)", "mask is gone.*jnp.where"),
         (
             "from jax.lib import xla_client; xla_client.XlaBuilder('b')",
             "XlaBuilder is gone.*register_lowering",

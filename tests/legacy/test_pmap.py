@@ -170,3 +170,11 @@ def test_a_replicated_number_is_weak_and_so_is_its_row_from_jax_array_on(release
     rate = jax.device_put_replicated(0.5, CPUS[:4])
     assert pmap(jnp.multiply)(rate, jnp.ones(4, "bfloat16")).dtype == "bfloat16"
     assert (rate[0] * jnp.ones(4, "bfloat16")).dtype == dtype
+
+
+def test_debug_nans_finds_a_nan_in_a_later_call():
+    with jaxcompat.legacy.install(as_of="0.3.17"), jax.debug_nans(True):
+        divide = jax.pmap(lambda v: 0.0 / v, devices=CPUS[:2])
+        divide(np.ones(2))
+        with pytest.raises(FloatingPointError):
+            divide(np.array([1.0, 0.0]))

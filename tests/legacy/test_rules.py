@@ -171,3 +171,17 @@ def test_a_custom_transpose_is_used():
     solve.def_transpose(lambda a, g: 10 * g / a)
     transposed = jax.linear_transpose(lambda b: solve(jax.core.ShapedArray((), "float32"), 2.0, b), 1.0)
     close(transposed(1.0), [5])
+
+
+@written_for("0.3.17", "0.4.30")
+def test_a_custom_transpose_gives_its_own_transpose_too():
+    from jax.custom_transpose import custom_transpose
+
+    scalar = jax.core.ShapedArray((), "float32")
+    scale = custom_transpose(lambda a, b: a * b)
+    scale.def_transpose(lambda a, g: scale(scalar, a + 1, g))
+
+    def transposed(f):
+        return lambda g: jax.linear_transpose(f, 1.0)(g)[0]
+
+    close(jax.jit(transposed(transposed(lambda b: scale(scalar, 1.0, b))))(1.0), 3)

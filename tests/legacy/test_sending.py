@@ -42,15 +42,21 @@ def test_a_transformed_function_survives_cloudpickle(kind):
         assert jax.grad(lambda v: received(v).sum())(np.ones(1)) == 3
 
 
+def functions_of_jax():
+    return {
+        value
+        for name, module in list(sys.modules.items())
+        if name.startswith("jax.")
+        for key, value in vars(module).items()
+        if isinstance(value, types.FunctionType) and key != "__getattr__"
+    }
+
+
 def test_every_wrapper_in_a_module_is_saved_by_its_name():
+    before = functions_of_jax()
     with jaxcompat.legacy.install(as_of="0.2.28"):
         wrappers = [
-            value
-            for name, module in list(sys.modules.items())
-            if name.startswith("jax.")
-            for key, value in vars(module).items()
-            if isinstance(value, types.FunctionType) and key != "__getattr__"
-            if value.__globals__["__name__"].startswith("jaxcompat.")
+            each for each in functions_of_jax() - before if "jaxcompat" in each.__globals__["__name__"]
         ]
         assert len(wrappers) > 100
         assert all(pickle.loads(pickle.dumps(each)) is each for each in wrappers)

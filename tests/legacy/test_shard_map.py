@@ -98,3 +98,9 @@ def test_auto_axes_are_left_to_a_shard_map_within():
     inner = mapped(lambda v: lax.psum(v, "y"), P(None, "y"), P(), (2, 2), check_rep=False)
     outer = mapped(inner, P("x"), P("x"), (2, 2), check_rep=False, auto=frozenset("y"))
     assert jax.jit(outer)(X.reshape(2, 2)).tolist() == [[3], [7]]
+
+
+def test_an_eager_body_may_branch_on_a_replicated_value_and_on_no_other():
+    assert mapped(lambda v: -v if lax.psum(v, "x") > 9 else v, P("x"), P("x"))(X).tolist() == [-1, -2, -3, -4]
+    with pytest.raises(jax.errors.ConcretizationTypeError):
+        mapped(lambda v: -v if v > 2 else v, P("x"), P("x"))(X)

@@ -74,3 +74,24 @@ def test_any_arrangement_of_a_positional_sharding_meets_any_other(arrange, first
     ]
     assert holders == first_devices
     assert np.array_equal(array + jax.device_put(GRID, grid.reshape(2, 4)), 2 * GRID)
+
+
+def test_auto_leaves_the_sharding_to_the_compiler():
+    code = """
+from jax.experimental import maps, pjit
+with maps.Mesh(np.array(CPUS[:2]), ("d",)):
+    result = pjit.pjit(jnp.negative, in_axis_resources=pjit.AUTO, out_axis_resources=pjit.AUTO)(np.ones(2))
+"""
+    with jaxcompat.legacy.install(as_of="0.3.17"):
+        assert run(code)[0].tolist() == [-1, -1]
+
+
+def test_an_arrays_sharding_spec_gives_the_indices_of_its_shards():
+    mesh = jax.sharding.Mesh(np.array(CPUS).reshape(2, 2, 2), ("a", "b", "c"))
+    array = jax.device_put(
+        GRID, jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec(None, ("c", "a")))
+    )
+    with jaxcompat.legacy.install(as_of="0.3.17"):
+        indices = jax.interpreters.pxla.spec_to_indices(array.shape, array.sharding_spec)
+        assert not hasattr(on_cpu(), "sharding_spec")
+    assert indices == tuple(map(array.sharding.devices_indices_map(array.shape).get, CPUS))

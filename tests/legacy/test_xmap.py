@@ -71,3 +71,13 @@ def test_the_choice_of_lowering_may_still_be_made(maps):
 def test_an_axis_that_nothing_defines_is_an_error(maps):
     with pytest.raises(ValueError, match="must also appear"):
         maps.xmap(abs, ["i"], ["j"])
+
+
+def test_a_contraction_has_the_gradient_of_a_dot_from_within_and_from_outside(maps):
+    def gradient(a, b):
+        return jax.grad(lambda a: lax.pdot(a, b, "k").sum())(a)
+
+    within = maps.xmap(gradient, ({1: "k"}, ["k", ...]), {1: "k"})(A, B)
+    product = maps.xmap(lambda a, b: lax.pdot(a, b, "k"), ({1: "k"}, ["k", ...]), [...])
+    outside = jax.grad(lambda a: product(a, B).sum())(A)
+    assert within.tolist() == outside.tolist() == [[6, 22, 38]] * 2

@@ -71,7 +71,7 @@ def test_a_name_is_judged_by_the_release():
     ("code", "words"),
     [
         ("jax.random.shuffle", ["JAX 0.4.", "use jax.random.permutation", "layer restores it"]),
-        ("jax.experimental.loops", ["use jax.lax.scan", "layer cannot restore it"]),
+        ("jax.experimental.callback", ["use jax.experimental.checkify", "layer cannot restore it"]),
     ],
 )
 def test_a_message_names_the_replacement_and_what_the_compatibility_layer_does(code, words):

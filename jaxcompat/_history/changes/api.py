@@ -155,6 +155,7 @@ CHANGES: list[Record] = [
         rewrite=Rewrite("{}", form="name", is_exact=False),
     ),
     Removal(("jax.experimental.attrs",), "jax.new_ref"),
+    Removal(("jax.invertible",), "jax.checkpoint to save memory", adapter="api"),
     Removal(("jax.mask",), "padding with jnp.where"),
     Removal(("jax.shapecheck",), "jax.eval_shape"),
     Behaviour(
@@ -258,5 +259,85 @@ CHANGES: list[Record] = [
         advice="vmap_method=",
         functions=("jax.pure_callback",),
         probe="jax.vmap(lambda v: jax.pure_callback(lambda a: a - a.mean(), v, v, vectorized=True))(x)",
+    ),
+    Behaviour(
+        "transformations.nan_checks_stay_on",
+        "0.8.0",
+        kind="silent",
+        old="jax_debug_nans still checks every call after a block that turned it off, as JAX's own code has",
+        advice="the whole program inside jax.debug_nans(True)",
+        follows_program=True,
+        probe="""
+            import concurrent.futures
+            def is_caught():
+                with jax.debug_nans(False):
+                    divide = jax.jit(lambda v: 0.0 / v)
+                divide(np.ones(1))
+                try:
+                    divide(np.zeros(1))
+                except FloatingPointError:
+                    return True
+                return False
+            jax.config.update("jax_debug_nans", True)
+            try:
+                with concurrent.futures.ThreadPoolExecutor() as pool:
+                    caught = pool.submit(is_caught).result()
+            finally:
+                jax.config.update("jax_debug_nans", False)
+            caught
+        """,
+    ),
+    Behaviour(
+        "transformations.loose_vmap_rules",
+        "0.3.5",
+        kind="refused",
+        old="The rule of a custom_vmap may return its one result in a list",
+        advice="results of the function's own structure",
+        needs_date=True,
+        probe="""
+            from jax.custom_batching import custom_vmap
+            negative = custom_vmap(lambda v: -v)
+            negative.def_vmap(lambda size, batched, v: ([v * 2], batched))
+            jax.vmap(negative)(x)
+        """,
+    ),
+    Behaviour(
+        "transformations.mhlo_dialect",
+        "0.4.33",
+        kind="refused",
+        old="A lowered function can be shown in the dialect mhlo, for which StableHLO now stands",
+        advice="dialect='stablehlo'",
+        probe="'hlo.sine' in str(jax.jit(jnp.sin).lower(x).compiler_ir(dialect='mhlo'))",
+    ),
+    Behaviour(
+        "transformations.compiled_modules",
+        "0.4.14",
+        kind="refused",
+        old="A compiled function has compiler_ir",
+        advice="as_text()",
+        probe="'sine' in jax.jit(jnp.sin).lower(x).compile().compiler_ir()[0].to_string()",
+    ),
+    Behaviour(
+        "transformations.vectorize_promotes_ranks",
+        "0.4.31",
+        kind="refused",
+        old="vectorize broadcasts arguments of different ranks, whatever jax_numpy_rank_promotion says",
+        advice="arguments of one rank",
+        functions=("jax.numpy.vectorize",),
+        needs_date=True,
+        probe="""
+            with jax.numpy_rank_promotion("raise"):
+                sums = jnp.vectorize(jnp.add)(x, x[:, None])
+            sums
+        """,
+    ),
+    Behaviour(
+        "transformations.donation_vector",
+        "0.4.27",
+        kind="refused",
+        old="donation_vector takes the arguments themselves",
+        advice="the structure of the arguments",
+        functions=("jax.api_util.donation_vector",),
+        probe="import jax.api_util; jax.api_util.donation_vector((1,), (x, [x, x]), {})",
     ),
 ]

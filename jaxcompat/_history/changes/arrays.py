@@ -245,4 +245,13 @@ CHANGES: list[Record] = [
         probe="[type(y) is np.ndarray for y in (copy.copy(x), copy.deepcopy(x), "
         "pickle.loads(pickle.dumps(x)))]",
     ),
+    Behaviour(
+        "arrays.committed_device",
+        "0.4.1",
+        kind="refused",
+        old="The private x._device is the device that an array is committed to, or None",
+        advice="x.committed and x.devices()",
+        needs_date=True,
+        probe="[x._device, jax.device_put(x, jax.devices()[1])._device.id]",
+    ),
 ]

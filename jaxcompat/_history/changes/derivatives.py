@@ -67,4 +67,13 @@ CHANGES: list[Record] = [
         probe="hasattr(jax.lax.scan(lambda c, v: (c, v), 0.0, x)[0], 'at')",
         rewrite=Rewrite("jax.tree_util.tree_map(jax.numpy.asarray, {call})"),
     ),
+    Behaviour(
+        "control_flow.linear_operands",
+        "0.4.31",
+        kind="refused",
+        old="cond takes linear=",
+        advice="the call without it",
+        functions=("jax.lax.cond",),
+        probe="jax.lax.cond(True, jnp.negative, jnp.abs, x, linear=(False,))",
+    ),
 ]

@@ -25,6 +25,8 @@ CHANGES: list[Record] = [
     Removal(
         (
             "jax.interpreters.partial_eval.trace_to_jaxpr_final",
+            "jax.interpreters.partial_eval.trace_to_jaxpr_dynamic2",
+            "jax.linear_util.annotate",
             "jax.interpreters.partial_eval.debug_info",
             "jax.interpreters.partial_eval.tracing_debug_info",
             "jax._src.lax.control_flow._initial_style_jaxpr",
@@ -181,5 +183,17 @@ CHANGES: list[Record] = [
         old="Zero has from_value and from_primal_value",
         advice="Zero(jax.typeof(x).to_tangent_aval())",
         probe="ad.Zero.from_value(x).aval.shape",
+    ),
+    Behaviour(
+        "interpreters.wrapped_by_hand",
+        "0.4.36",
+        kind="refused",
+        old="A WrappedFun is made from a function, its transforms and their stores",
+        advice="wrap_init and wrap",
+        probe="""
+            import inspect
+            unused = [None] * (len(inspect.signature(linear_util.WrappedFun).parameters) - 4)
+            linear_util.WrappedFun(abs, (), (), (), *unused[:2]).call_wrapped(-1)
+        """,
     ),
 ]

@@ -190,4 +190,23 @@ CHANGES: list[Record] = [
         shown_by=lambda given: "keepdims" not in given,
         rewrite=Rewrite("{function}({rest}, keepdims=True)"),
     ),
+    Behaviour(
+        "libraries.plain_type_aliases",
+        "0.11.0",
+        kind="silent",
+        old="ArrayLike and DTypeLike of numpy.typing are unions, which checkers of types can take apart",
+        advice="their __value__",
+        probe="import typing, numpy.typing; str in typing.get_args(numpy.typing.ArrayLike)",
+        source=_numpy("2.5"),
+    ),
+    Behaviour(
+        "libraries.real_eigenvalues",
+        "0.11.0",
+        kind="silent",
+        old="np.linalg.eig and eigvals give real arrays where a real matrix has real eigenvalues",
+        advice="np.real_if_close, or eigh for a symmetric matrix",
+        functions=names_in("numpy.linalg", "eig eigvals"),
+        probe="(*np.linalg.eig(np.diag([1.0, 2.0])), np.linalg.eigvals([[0.0, 1], [-1, 0]]))",
+        source=_numpy("2.5"),
+    ),
 ]

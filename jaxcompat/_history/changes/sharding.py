@@ -1,6 +1,6 @@
 """Shardings, meshes and layouts."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite
+from jaxcompat._history.records import Behaviour, Record, Removal, Rename, Rewrite, names_in
 
 _USE_MESH = """
 @contextlib.contextmanager
@@ -99,6 +99,47 @@ CHANGES: list[Record] = [
                 negative = pjit.pjit(jnp.negative, home.PartitionSpec("d"), None)
                 result = negative(jax.device_put(x[:2], jax.devices()[1]))
             result
+        """,
+    ),
+    Removal(
+        names_in(
+            "jax.interpreters.pxla",
+            "ShardingSpec NoSharding Chunked Unstacked ShardedAxis Replicated spec_to_indices",
+        ),
+        "a jax.sharding.NamedSharding and its devices_indices_map",
+        adapter="sharding_specs",
+    ),
+    Removal(("jax.experimental.pjit.AUTO",), "the call without that sharding", adapter="sharding"),
+    Removal(
+        names_in("jax.interpreters.pxla", "are_op_shardings_equal is_op_sharding_replicated"),
+        "a sharding's is_equivalent_to or is_fully_replicated",
+        adapter="sharding",
+    ),
+    Behaviour(
+        "sharding.specs_of_arrays",
+        "0.4.1",
+        kind="refused",
+        old="A sharded array has a sharding_spec",
+        advice="x.sharding",
+        needs_date=True,
+        probe="""
+            from jax.interpreters import pxla
+            rows = jax.pmap(jnp.negative)(jnp.stack([x, x]))
+            [rows.sharding_spec.sharding[0].size, str(pxla.spec_to_indices(rows.shape, rows.sharding_spec))]
+        """,
+    ),
+    Behaviour(
+        "sharding.global_arrays",
+        "0.4.7",
+        kind="refused",
+        old="A GlobalDeviceArray has mesh, mesh_axes, local_shards and local_data",
+        advice="x.sharding, x.addressable_shards and x.addressable_data",
+        needs_date=True,
+        probe="""
+            from jax.experimental import global_device_array, maps, pjit
+            mesh, spec = maps.Mesh(np.array(jax.devices()[:2]), ("d",)), pjit.PartitionSpec("d")
+            array = global_device_array.GlobalDeviceArray.from_callback((2,), mesh, spec, lambda i: x[i])
+            [array.mesh.shape["d"], array.mesh_axes[0], len(array.local_shards), array.local_data(1)]
         """,
     ),
 ]

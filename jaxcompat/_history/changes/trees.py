@@ -62,4 +62,17 @@ CHANGES: list[Record] = [
             jax.tree_util.tree_leaves(kind(1))
         """,
     ),
+    Behaviour(
+        "trees.keys_are_dataclasses",
+        "0.4.36",
+        kind="refused",
+        old="The keys of a path, such as GetAttrKey, are dataclasses that can be extended",
+        advice="a class of your own",
+        probe="""
+            import dataclasses
+            fields, key = [("name", str), ("axis", int)], jax.tree_util.GetAttrKey
+            kind = dataclasses.make_dataclass("Stacked", fields, bases=(key,), frozen=True)
+            [str(kind("w", 2)), dataclasses.astuple(kind("w", 2)), dataclasses.astuple(key("b"))]
+        """,
+    ),
 ]

@@ -57,6 +57,11 @@ _PROGRAMS: weakref.WeakKeyDictionary[Function, dict[object, _Program]] = weakref
 _WANTED: weakref.WeakKeyDictionary[Function, list[Sharding]] = weakref.WeakKeyDictionary()
 
 
+def _may_run_eagerly() -> bool:
+    """To find where a NaN came from, JAX runs the function again without jit."""
+    return bool(_config.jax_disable_jit or _config.jax_debug_nans or _config.jax_debug_infs)
+
+
 def _build(
     reference: Callable[[], Any], options: Options, call: Call, axes: tuple[Axis, ...], size: int
 ) -> _Program:
@@ -87,7 +92,7 @@ def _build(
     mapped = find("jax:shard_map")(
         body,
         # A compiled program with callbacks may hold only one concrete mesh, which is that of the inputs.
-        mesh=mesh if _config.jax_disable_jit else mesh.abstract_mesh,
+        mesh=mesh if _may_run_eagerly() else mesh.abstract_mesh,
         in_specs=tuple(map(spec, axes)),
         out_specs=_tree_map(spec, options.out_axes, is_leaf=is_none),
         check_vma=False,
@@ -106,7 +111,7 @@ def _program(fun: Function, options: Options, call: Call, axes: tuple[Axis, ...]
     out_axes, out_structure = _flatten(options.out_axes)
     settings = (options.axis_name, options.backend, options.axis_size, positions(options.donate_argnums))
     devices = None if options.devices is None else tuple(options.devices)
-    key = (call, axes, size, *settings, devices, *out_axes, out_structure, _config.jax_disable_jit)
+    key = (call, axes, size, *settings, devices, *out_axes, out_structure, _may_run_eagerly())
     programs = _PROGRAMS.setdefault(fun, {})
     if key not in programs:
         programs[key] = _build(weakref.ref(fun), options, call, axes, size)
@@ -142,7 +147,7 @@ def pmap(fun: Function, options: Options, stock: Function, on_move: Callable[[],
             program_for = None
         if program_for is None:
             return stock(*args, **kwargs)
-        program = program_for(size, _config.jax_disable_jit)
+        program = program_for(size, _may_run_eagerly())
         found = [getattr(leaf, "sharding", None) for leaf in leaves]
         return program.jitted(
             *(leaves if found == program.accepted else _move(leaves, found, program, on_move))

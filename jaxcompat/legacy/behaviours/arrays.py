@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable
 from jaxcompat._jax import Tracer, era
 from jaxcompat._jax.types import Array
 from jaxcompat._patching.ledger import MISSING
-from jaxcompat.legacy import _callers
+from jaxcompat.legacy import _callers, _members
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
@@ -114,3 +114,11 @@ class _Capsule:
         # A DLTensor starts with its data pointer, then the device's type and number.
         kind, number = (ctypes.c_int32 * 2).from_address(address + ctypes.sizeof(ctypes.c_void_p))
         return kind, number
+
+
+def committed_device(restore: Restorer) -> None:
+    def device(array: Array) -> object:
+        return min(era.devices_of(array), key=lambda each: each.id) if era.is_committed(array) else None
+
+    if restore.change.changed <= _callers.RUNNING:
+        _members.add_attribute(restore, era.ARRAY_TYPES[0], "_device", property(device))

@@ -9,10 +9,9 @@ from types import MethodType
 from typing import cast
 
 from jaxcompat._patching.ledger import MISSING
-from jaxcompat.legacy import _callers, _wrapping, tracing
+from jaxcompat.legacy import _callers, _members, _wrapping, tracing
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Function, Keywords
-from jaxcompat.legacy.tracing import patching
 
 if tracing.is_supported():
     from jax._src import core, dtypes
@@ -197,4 +196,4 @@ def custom_bind(restore: Restorer) -> None:
         vars(self)["bind"] = bind
         return bind
 
-    patching.add_attribute(restore, core.Primitive, "def_custom_bind", def_custom_bind)
+    _members.add_attribute(restore, core.Primitive, "def_custom_bind", def_custom_bind)

@@ -27,3 +27,11 @@ def arrays_out(restore: Restorer) -> None:
 
 def _is_on_host(leaf: object) -> bool:
     return isinstance(leaf, _ON_HOST) and getattr(leaf, "dtype", None) != jax.dtypes.float0
+
+
+def linear_operands(restore: Restorer) -> None:
+    """The keyword only helped transposition, which now finds the linear operands itself."""
+    restore.replace(
+        lambda today, *args, linear, **kwargs: today(*args, **kwargs),
+        when=lambda *args, **kwargs: "linear" in kwargs,
+    )

@@ -12,10 +12,9 @@ import numpy as np
 
 from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array
-from jaxcompat.legacy import _callers, tracing
+from jaxcompat.legacy import _callers, _members, tracing
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
-from jaxcompat.legacy.tracing import patching
 
 if tracing.is_supported():
     from jax._src import ad_util, core
@@ -109,6 +108,30 @@ def _closing(steps: Steps, has_aux: bool) -> Function:
         return result
 
     return transform_with_aux if has_aux else transform
+
+
+@tracing.if_supported
+def wrapped_by_hand(restore: Restorer) -> None:
+    def __init__(
+        today: Function,
+        self: lu.WrappedFun,
+        f: Function,
+        transforms: Sequence[tuple[Function, Arguments]],
+        stores: Sequence[lu.Store | None],
+        params: Sequence[tuple[str, Hashable]],
+        in_type: object = None,
+        debug_info: object = None,
+    ) -> None:
+        made = lu.wrap_init(f, dict(params), debug_info=NO_DEBUG_INFO)
+        for (transform, static), store in reversed(list(zip(transforms, stores))):
+            made = made.wrap(transform, static, store)
+        today(self, f, made.f_transformed, made.transforms, made.stores, made.params, None, NO_DEBUG_INFO)
+
+    def retry(today: Function, args: Arguments, kwargs: Keywords) -> Callable[[], object] | None:
+        is_old = len(args) > 2 and isinstance(args[2], tuple)
+        return functools.partial(cast(Function, __init__), today, *args, **kwargs) if is_old else None
+
+    restore.retry_method(lu.WrappedFun, "__init__", retry)
 
 
 @tracing.if_supported
@@ -245,9 +268,9 @@ def batching_helpers(restore: Restorer) -> None:
         lambda *args, **kwargs: len(args) == 4 and isinstance(args[3], core.AbstractValue),
     )
     table = type(batching.primitive_batchers)
-    patching.add_attribute(restore, table, "__getitem__", rule_of)
-    patching.add_attribute(restore, table, "get", get)
-    patching.add_attribute(
+    _members.add_attribute(restore, table, "__getitem__", rule_of)
+    _members.add_attribute(restore, table, "get", get)
+    _members.add_attribute(
         restore, table, "__contains__", lambda _, primitive: primitive in batching.fancy_primitive_batchers
     )
 
@@ -325,4 +348,4 @@ def backward_pass(restore: Restorer) -> None:
 def zero_from_value(restore: Restorer) -> None:
     for name in ("from_value", "from_primal_value"):
         zero = staticmethod(lambda value: ad_util.Zero(jax.typeof(value).to_tangent_aval()))
-        patching.add_attribute(restore, ad_util.Zero, name, zero)
+        _members.add_attribute(restore, ad_util.Zero, name, zero)

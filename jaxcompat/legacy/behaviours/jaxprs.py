@@ -9,10 +9,9 @@ from typing import cast
 
 from jaxcompat._history.versions import Version
 from jaxcompat._jax.probe import find
-from jaxcompat.legacy import _callers, tracing
+from jaxcompat.legacy import _callers, _members, tracing
 from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
-from jaxcompat.legacy.tracing import patching
 
 if tracing.is_supported():
     from jax._src import core
@@ -93,12 +92,12 @@ def equations(restore: Restorer) -> None:
 def closed_apart(restore: Restorer) -> None:
     _show_views(restore, oldest=_LAST_CHANGE_OF_EQUATIONS)
     for module in ("jax.core", "jax.extend.core", "jax.interpreters.partial_eval"):
-        patching.substitute(restore, f"{module}.Jaxpr", views.OpenJaxpr)
+        _members.substitute(restore, f"{module}.Jaxpr", views.OpenJaxpr)
     for module in ("jax.core", "jax.extend.core", "jax._src.core"):
-        patching.substitute(restore, f"{module}.ClosedJaxpr", views.ClosedJaxpr)
+        _members.substitute(restore, f"{module}.ClosedJaxpr", views.ClosedJaxpr)
     for module in ("jax.core", "jax.extend.core.primitives"):
         for primitive in (calls.call_p, calls.closed_call_p):
-            patching.substitute(restore, f"{module}.{primitive.name}_p", primitive)
+            _members.substitute(restore, f"{module}.{primitive.name}_p", primitive)
     for module in map(find, _PARTIAL_EVAL):
         restore.replace_method(
             module, "convert_constvars_jaxpr", lambda today, jaxpr: views.reopened(jaxpr, 0), reports=False
@@ -187,8 +186,8 @@ def numbered_variables(restore: Restorer) -> None:
     def set_count(variable: core.Var, count: int) -> None:
         variables.set_label(variable, (count, variables.label(variable)[1]))
 
-    patching.add_attribute(restore, core.Var, "count", property(lambda v: variables.label(v)[0], set_count))
-    patching.add_attribute(restore, core.Var, "suffix", property(lambda v: variables.label(v)[1]))
+    _members.add_attribute(restore, core.Var, "count", property(lambda v: variables.label(v)[0], set_count))
+    _members.add_attribute(restore, core.Var, "suffix", property(lambda v: variables.label(v)[1]))
 
 
 def ordered_variables(restore: Restorer) -> None:

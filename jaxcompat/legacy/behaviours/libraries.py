@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import importlib
 import sys
+import types
+import typing
 from collections.abc import Callable, Iterable, Mapping
 from typing import cast
 
@@ -12,7 +14,7 @@ import numpy as np
 
 from jaxcompat._jax.types import HostArray
 from jaxcompat._patching.ledger import MISSING
-from jaxcompat.legacy import _callers, _restorer
+from jaxcompat.legacy import _callers, _members, _restorer
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 from jaxcompat.legacy.behaviours import arguments
@@ -215,6 +217,19 @@ def numpy_solve_for_vectors(restore: Restorer) -> None:
     _offer(restore, solve)
 
 
+def real_eigenvalues(restore: Restorer) -> None:
+    def real_if_possible(today: Function, args: Arguments, kwargs: Keywords) -> object:
+        found, a = today(*args, **kwargs), cast(HostArray, args[0] if args else kwargs["a"])
+        is_pair = isinstance(found, tuple)
+        parts = cast("tuple[HostArray, ...]", found if is_pair else (found,))
+        if np.iscomplexobj(a) or parts[0].imag.any():
+            return found
+        real = [np.array(part.real) for part in parts]
+        return type(found)(*real) if is_pair else real[0]
+
+    _offer(restore, lambda *call: functools.partial(real_if_possible, *call))
+
+
 def simpson_averages(restore: Restorer) -> None:
     def simpson(today: Function, args: Arguments, kwargs: Keywords) -> Again:
         old = importlib.import_module("jaxcompat.legacy.restored.scipy_library")
@@ -231,3 +246,22 @@ def mode_keeps_its_axis(restore: Restorer) -> None:
         return None if "keepdims" in given else functools.partial(today, **given, keepdims=True)
 
     _offer(restore, mode)
+
+
+def _spelt_out(annotation: object) -> object:
+    """With the meaning of each `type` statement's alias in the place of the alias."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if type(origin or annotation).__name__ == "TypeAliasType":
+        value = getattr(origin or annotation, "__value__")  # noqa: B009
+        return _spelt_out(value[arguments] if arguments else value)
+    is_union = origin is typing.Union or origin is getattr(types, "UnionType", typing.Union)
+    return typing.Union[tuple(map(_spelt_out, arguments))] if is_union else annotation
+
+
+def plain_type_aliases(restore: Restorer) -> None:
+    def patch() -> None:
+        for name in ("ArrayLike", "DTypeLike"):
+            plain = _spelt_out(vars(sys.modules["numpy.typing"])[name])
+            _members.substitute(restore, f"numpy.typing.{name}", plain)
+
+    restore.patches.after_import("numpy.typing", patch)

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Set
+from typing import TYPE_CHECKING
 
 import jax
+import numpy as np
 
+from jaxcompat._jax import era
 from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Mesh
 from jaxcompat.legacy import _callers
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Function
+
+if TYPE_CHECKING:
+    from jax._src.shard_map import ShardMapTracer
 
 # From this release on, `check_rep=True` also decided which cotangents a custom_vjp rule saw.
 _REPLICATED_COTANGENTS = (0, 4, 16)
@@ -39,7 +45,21 @@ def no_varying_types(restore: Restorer) -> None:
             body = with_replicated_cotangents(f, in_specs)
         return functools.update_wrapper(today(body, mesh, in_specs, out_specs, False, *auto, **options), f)
 
+    def with_replicated_values(today: Function) -> Function:
+        """Outside jit the body may branch on a replicated value. Without types, only the values show that."""
+
+        def to_concrete_value(tracer: ShardMapTracer) -> object:
+            found = today(tracer)
+            if found is not None or type(tracer.val) not in era.ARRAY_TYPES or not restore.applies():
+                return found
+            blocks = np.asarray(tracer.val)
+            return blocks[0] if (blocks == blocks[:1]).all() else None
+
+        return to_concrete_value
+
     restore.replace(shard_map, reports=False)
+    if restore.change.changed <= _callers.RUNNING and (tracer := find("jax._src.shard_map:ShardMapTracer")):
+        restore.patches.wrap(tracer, "to_concrete_value", with_replicated_values)
 
 
 def auto_axes(restore: Restorer) -> None:

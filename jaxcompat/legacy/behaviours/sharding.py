@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import gc
+import operator
 import sys
 from collections.abc import Callable
 from types import FrameType
@@ -10,8 +12,9 @@ from typing import Any
 
 import jax
 
+from jaxcompat._jax import era
 from jaxcompat._jax.types import Array, PartitionSpec
-from jaxcompat.legacy import _callers
+from jaxcompat.legacy import _callers, _members
 from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy.behaviours._placement import retry_with_inputs_moved
 
@@ -69,3 +72,36 @@ def pjit_moves_inputs(restore: Restorer) -> None:
 
     if restore.change.changed <= _callers.RUNNING:
         retry_with_inputs_moved(restore, used_to_move)
+
+
+def _add_to_sharded_arrays(restore: Restorer, **attributes: Callable[[Array], object]) -> None:
+    """Other arrays lack them, as they did. Old code told the kinds apart by that."""
+
+    def if_sharded(name: str, get: Callable[[Array], object], array: Array) -> object:
+        if not isinstance(array.sharding, jax.sharding.NamedSharding):
+            raise AttributeError(f"An array on one device has no attribute {name!r}.")
+        return get(array)
+
+    for name, get in attributes.items() if restore.change.changed <= _callers.RUNNING else ():
+        _members.add_attribute(
+            restore, era.ARRAY_TYPES[0], name, property(functools.partial(if_sharded, name, get))
+        )
+
+
+def specs_of_arrays(restore: Restorer) -> None:
+    def sharding_spec(array: Array) -> object:
+        from jaxcompat.legacy.restored import sharding_specs
+
+        return sharding_specs.sharding_spec(array)
+
+    _add_to_sharded_arrays(restore, sharding_spec=sharding_spec)
+
+
+def global_arrays(restore: Restorer) -> None:
+    _add_to_sharded_arrays(
+        restore,
+        mesh=operator.attrgetter("sharding.mesh"),
+        mesh_axes=operator.attrgetter("sharding.spec"),
+        local_shards=operator.attrgetter("addressable_shards"),
+        local_data=operator.attrgetter("addressable_data"),
+    )

@@ -7,10 +7,9 @@ from typing import cast
 
 import jax
 
-from jaxcompat.legacy import _callers, tracing
+from jaxcompat.legacy import _callers, _members, tracing
 from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Function
-from jaxcompat.legacy.tracing import patching
 
 if tracing.is_supported():
     from jax._src import core
@@ -54,7 +53,7 @@ def subclasses(restore: Restorer) -> None:
 
 @tracing.if_supported
 def generic(restore: Restorer) -> None:
-    patching.add_attribute(restore, core.Trace, "__class_getitem__", classmethod(lambda cls, tracer: cls))
+    _members.add_attribute(restore, core.Trace, "__class_getitem__", classmethod(lambda cls, tracer: cls))
 
 
 def tracers_are_arrays(restore: Restorer) -> None:

@@ -6,15 +6,18 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import jax
 import numpy as np
 
 from jaxcompat._jax.probe import find
-from jaxcompat.legacy import _callers, _modules
+from jaxcompat.legacy import _callers, _members, _modules
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
+
+if TYPE_CHECKING:
+    from jax.tree_util import PyTreeDef
 
 _tree_map = jax.tree_util.tree_map
 
@@ -141,3 +144,83 @@ def vectorized_callbacks(restore: Restorer) -> None:
 
     if restore.change.changed <= _callers.RUNNING:
         restore.replace(call, when=lambda *args, **kwargs: "vectorized" in kwargs)
+
+
+def nan_checks_stay_on(restore: Restorer) -> None:
+    """When such a block ends, JAX leaves the thread with no check, and not with that of the process."""
+    check, unset = find("jax._src.api:_post_hook_state"), find("jax._src.config:config_ext.unset")
+    options = [find(f"jax._src.config:debug_{kind}") for kind in ("nans", "infs")]
+
+    def set_hook(option: object, hook: Function) -> None:
+        setattr(option, "_update_thread_local_hook", hook)  # noqa: B010
+
+    def update(stock: Function, value: object) -> None:
+        stock(value)
+        if all(option.get_local() is unset for option in options):
+            check.set_local(unset)
+
+    for option in options if check is not None else ():
+        stock = option._update_thread_local_hook
+        restore.patches.on_stop(functools.partial(set_hook, option, stock))
+        set_hook(option, functools.partial(update, stock))
+
+
+def loose_vmap_rules(restore: Restorer) -> None:
+    def wrap(check: Function) -> Function:
+        def check_trees(rule: object, wanted: PyTreeDef, given: PyTreeDef, batched: PyTreeDef) -> object:
+            is_regrouped = wanted != given and wanted.num_leaves == given.num_leaves
+            return check(rule, given if is_regrouped and restore.overrules() else wanted, given, batched)
+
+        return check_trees
+
+    if restore.change.changed <= _callers.RUNNING:
+        restore.patches.wrap(find("jax._src:custom_batching"), "check_vmap_rule_trees", wrap)
+
+
+def mhlo_dialect(restore: Restorer) -> None:
+    def in_stablehlo(today: Function, self: object, dialect: str, **options: object) -> object:
+        return today(self, "stablehlo", **options)
+
+    def is_mhlo(self: object, dialect: str | None = None, **options: object) -> bool:
+        return dialect == "mhlo"
+
+    for name in ("compiler_ir", "as_text") if restore.change.changed <= _callers.RUNNING else ():
+        restore.replace_method(jax.stages.Lowered, name, in_stablehlo, when=is_mhlo)
+
+
+def compiled_modules(restore: Restorer) -> None:
+    _members.add_attribute(
+        restore, jax.stages.Compiled, "compiler_ir", lambda self: self.runtime_executable().hlo_modules()
+    )
+
+
+def vectorize_promotes_ranks(restore: Restorer) -> None:
+    def vectorize(today: Callable[..., Function], pyfunc: Function, **options: object) -> Function:
+        vectorized = today(pyfunc, **options)
+
+        @functools.wraps(vectorized)
+        def call(*args: object, **kwargs: object) -> object:
+            setting = jax.config.jax_numpy_rank_promotion
+            if setting == "allow":
+                return vectorized(*args, **kwargs)
+            restore.report()
+
+            def checked(*args: object, **kwargs: object) -> object:
+                with jax.numpy_rank_promotion(setting):
+                    return pyfunc(*args, **kwargs)
+
+            with jax.numpy_rank_promotion("allow"):
+                return today(checked, **options)(*args, **kwargs)
+
+        return call
+
+    restore.replace(vectorize, reports=False)
+
+
+def donation_vector(restore: Restorer) -> None:
+    def flags(today: Function, donate_argnums: object, *rest: object) -> object:
+        *names, args, kwargs = rest
+        return today(donate_argnums, names[0] if names else (), jax.tree_util.tree_structure((args, kwargs)))
+
+    if restore.change.changed <= _callers.RUNNING:
+        restore.replace(flags, when=lambda *args, **kwargs: isinstance(args[-1], dict))

@@ -6,11 +6,11 @@ import dataclasses
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any, Optional
+from typing import Any, NoReturn, Optional
 
 import jax
 
-from jaxcompat.legacy import _callers, _wrapping
+from jaxcompat.legacy import _callers, _members, _wrapping
 from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
@@ -98,3 +98,34 @@ def fields_left_out(restore: Restorer) -> None:
         return functools.partial(today, **given, drop_fields=sorted(left_out)) if left_out else None
 
     restore.retry(repair)
+
+
+class _Field:
+    """Hides the property of jaxlib's key, which `dataclass` would take for the field's default."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> NoReturn:
+        raise AttributeError("The field has no value.")
+
+
+def keys_are_dataclasses(restore: Restorer) -> None:
+    def extend(key: type, field: str, text: str) -> None:
+        twin = dataclasses.make_dataclass(key.__name__, [field], frozen=True)
+        methods = {name: vars(twin)[name] for name in ("__init__", "__repr__", "__eq__", "__hash__")}
+
+        def adapt_subclass(cls: type, /) -> None:
+            """jaxlib's part of such an instance stays empty, so none of jaxlib's methods may be called."""
+            if key in cls.__bases__ and gets(restore.change, _callers.user_of(sys._getframe(1))):
+                # `dataclass` replaces no method that the class itself has, so these go into a base.
+                members = {**methods, field: _Field(), "__str__": lambda self: text.format(vars(self)[field])}
+                base = type(key.__name__, (), {**members, "__match_args__": (field,), "__slots__": ()})
+                cls.__bases__ = (base, *cls.__bases__)
+
+        restore.patches.set(key, "__init_subclass__", classmethod(adapt_subclass))
+        for name in ("__dataclass_fields__", "__dataclass_params__"):
+            _members.add_attribute(restore, key, name, staticmethod(vars(twin)[name]))
+
+    if restore.change.changed <= _callers.RUNNING:
+        extend(jax.tree_util.SequenceKey, "idx", "[{!r}]")
+        extend(jax.tree_util.DictKey, "key", "[{!r}]")
+        extend(jax.tree_util.GetAttrKey, "name", ".{}")
+        extend(jax.tree_util.FlattenedIndexKey, "key", "[<flat index {}>]")

@@ -119,6 +119,19 @@ def _batch(
     return outside_call(operands, request.under("batch", tuple(axes)) if is_batched else request), axes
 
 
+def _recompute(
+    is_saveable: object, unknown: Sequence[bool], at_hand: Sequence[bool], equation: Jaxpr
+) -> tuple[object, ...]:
+    """Under `checkpoint` it runs again in the backward pass. JAX would save the results of any effect."""
+    wanted = [
+        each
+        for each, is_there in zip(equation.invars, at_hand)
+        if isinstance(each, _core.Var) and not is_there
+    ]
+    count = len(equation.outvars)
+    return None if any(unknown) else equation, equation, [any(unknown)] * count, [True] * count, wanted
+
+
 def _lower(ctx: Context, *operands: object, request: Request) -> Sequence[object]:
     place = ctx.module_context.axis_context
     mesh = getattr(place, "mesh", None)
@@ -153,6 +166,7 @@ outside_call_p.def_effectful_abstract_eval(_result_types)
 ad.primitive_jvps[outside_call_p] = _jvp
 ad.primitive_transposes[outside_call_p] = _transpose
 batching.fancy_primitive_batchers[outside_call_p] = _batch
+find("jax._src.interpreters.partial_eval:partial_eval_jaxpr_custom_rules")[outside_call_p] = _recompute
 # A lowering holds the devices of its computation, so the next computation cannot use it again.
 _has_cache = "cacheable" in inspect.signature(_register_lowering).parameters
 _register_lowering(outside_call_p, _lower, **({"cacheable": False} if _has_cache else {}))

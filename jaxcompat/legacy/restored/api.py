@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
@@ -10,6 +11,7 @@ import jax
 import numpy as np
 
 from jaxcompat._jax import context, era
+from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, ArrayLike, Device
 from jaxcompat.legacy.behaviours._placement import pmap_sharding
 
@@ -54,25 +56,45 @@ def device_put_replicated(x: Tree, devices: Sequence[Device]) -> Tree:
     return device_put_sharded([x] * len(devices), devices)
 
 
+def _with_axes(fun: Callable[..., object], axis_env: Sequence[tuple[str, int]]) -> Callable[..., object]:
+    """The function on a mesh of these axes, which needs no devices since it is never run."""
+    names, sizes = zip(*axis_env)
+    mesh = jax.sharding.AbstractMesh(sizes, names, (jax.sharding.AxisType.Auto,) * len(names))
+    whole = jax.sharding.PartitionSpec()
+
+    @functools.wraps(fun)
+    def call(*args: object, **kwargs: object) -> object:
+        bound = functools.partial(fun, *args, **kwargs)
+        return find("jax:shard_map")(bound, mesh=mesh, in_specs=(), out_specs=whole, check_vma=False)()
+
+    return call
+
+
 def xla_computation(
     fun: Callable[..., object],
     static_argnums: int | Sequence[int] = (),
-    axis_env: object = None,
+    axis_env: Sequence[tuple[str, int]] | None = None,
     backend: str | None = None,
     tuple_args: bool = False,
     instantiate_const_outputs: bool | None = None,
     return_shape: bool = False,
     donate_argnums: int | Sequence[int] = (),
 ) -> Callable[..., object]:
-    if axis_env or tuple_args:
-        raise NotImplementedError(
-            "axis_env and tuple_args are gone. Use jax.pmap(f).lower or jax.jit(f).lower."
-        )
-    jitted = jax.jit(fun, static_argnums=static_argnums, donate_argnums=donate_argnums, keep_unused=True)
+    if tuple_args:
+        raise NotImplementedError("tuple_args is gone. Use jax.jit(f).lower.")
+    named = _with_axes(fun, axis_env) if axis_env else fun
+    jitted = jax.jit(named, static_argnums=static_argnums, donate_argnums=donate_argnums, keep_unused=True)
+
+    def lower(*args: object, **kwargs: object) -> jax.stages.Lowered:
+        if not axis_env:
+            return jitted.lower(*args, **kwargs)
+        traced = jitted.trace(*args, **kwargs)
+        lowered: jax.stages.Lowered = traced.lower(lowering_platforms=(backend or jax.default_backend(),))
+        return lowered
 
     def computation(*args: object, **kwargs: object) -> object:
         with context.default_device(jax.local_devices(backend=backend)[0] if backend else None):
-            built = jitted.lower(*args, **kwargs).compiler_ir("hlo")
+            built = lower(*args, **kwargs).compiler_ir("hlo")
         return (built, jitted.eval_shape(*args, **kwargs)) if return_shape else built
 
     return computation
@@ -86,6 +108,11 @@ class _Pmapped(type):
 
 class PmapFunction(metaclass=_Pmapped):
     """What `jax.pmap` returns is an instance."""
+
+
+def invertible(fun: Tree) -> Tree:
+    """It saved memory in the backward pass, and changed no result."""
+    return fun
 
 
 def spmd_mode(new_val: str) -> AbstractContextManager[object]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from jax.core import AbstractValue, ShapedArray, Trace
 
 from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, DType
+from jaxcompat.legacy._gone import GoneError
 
 _core = find("jax._src:core")
 _Compiling: type = find("jax._src.interpreters.partial_eval:DynamicJaxprTrace")
@@ -50,11 +51,14 @@ def level(trace: Trace) -> int:
     return sum(isinstance(each, _Compiling) for each in _traces(trace))
 
 
-def cur_sublevel() -> int:
-    return level(_core.trace_ctx.trace)
+class Sublevel(int):
+    """How many functions are being traced to jaxprs. It was a number, and later had one as `level`."""
+
+    level = property(int)
 
 
-Sublevel = int
+def cur_sublevel() -> Sublevel:
+    return Sublevel(level(_core.trace_ctx.trace))
 
 
 def new_sublevel() -> AbstractContextManager[None]:
@@ -65,6 +69,13 @@ def new_sublevel() -> AbstractContextManager[None]:
 class _Transformation(NamedTuple):
     level: int
     trace_type: type
+
+    @property
+    def jaxpr_stack(self) -> NoReturn:
+        raise GoneError(
+            "The jaxpr_stack of a trace is gone, and jaxcompat cannot restore it: the jaxpr that is being "
+            "built can no longer be edited. Pass the values as arguments of the traced function."
+        )
 
 
 class _TraceState:

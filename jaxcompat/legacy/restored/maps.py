@@ -6,18 +6,23 @@ import functools
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.extend.core import Primitive
+from jax.interpreters import ad, mlir
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxcompat._jax import context
 from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, HostArray
 from jaxcompat.legacy._wrapping import Function
+
+if TYPE_CHECKING:
+    from jax._src.interpreters.batching import AxisData
 
 _tree_map = jax.tree_util.tree_map
 _resources = find("jax._src.mesh:thread_resources")
@@ -161,6 +166,36 @@ def soft_pmap(fun: Function, axis_name: Hashable = None, in_axes: object = 0) ->
     return call
 
 
+# It is `psum`, but its transpose hands each cotangent on as it is, where that of `psum` sums them.
+_contract_p = Primitive("contract")
+
+
+def _psum(x: Array, *, axes: tuple[Hashable, ...]) -> Array:
+    total: Array = lax.psum(x, axes)
+    return total
+
+
+def _contract_batch(
+    axis: AxisData, operands: Sequence[Array], dims: Sequence[int | None], *, axes: tuple[Hashable, ...]
+) -> tuple[Array, int | None]:
+    [x], [dim] = operands, dims
+    if axis.name in axes:
+        x, dim = x * axis.size if dim is None else x.sum(dim, x.dtype), None
+    return _contracted(x, tuple(name for name in axes if name != axis.name)), dim
+
+
+def _contracted(x: Array, axis_name: Hashable) -> Array:
+    axes = tuple(axis_name) if isinstance(axis_name, (tuple, list)) else (axis_name,)
+    return _contract_p.bind(x, axes=axes) if axes else x
+
+
+_contract_p.def_impl(_psum)
+_contract_p.def_abstract_eval(lambda x, axes: x)
+mlir.register_lowering(_contract_p, mlir.lower_fun(_psum, multiple_results=False))
+ad.deflinear2(_contract_p, lambda cotangent, x, axes: [cotangent])
+find("jax._src.interpreters.batching:fancy_primitive_batchers")[_contract_p] = _contract_batch
+
+
 def pdot(
     x: Array,
     y: Array,
@@ -169,8 +204,7 @@ def pdot(
     pos_batch: Any = ((), ()),
     precision: lax.PrecisionLike = None,
 ) -> Array:
-    product: Array = lax.psum(lax.dot_general(x, y, (pos_contract, pos_batch), precision), axis_name)
-    return product
+    return _contracted(lax.dot_general(x, y, (pos_contract, pos_batch), precision), axis_name)
 
 
 def xeinsum(spec: str, *operands: Array) -> Array:
@@ -178,5 +212,4 @@ def xeinsum(spec: str, *operands: Array) -> Array:
     before, after = (
         set(re.findall(r"\w+", " ".join(re.findall("{(.*?)}", side)))) for side in spec.split("->")
     )
-    product: Array = lax.psum(jnp.einsum(re.sub("{.*?}", "", spec), *operands), sorted(before - after))
-    return product
+    return _contracted(jnp.einsum(re.sub("{.*?}", "", spec), *operands), tuple(sorted(before - after)))

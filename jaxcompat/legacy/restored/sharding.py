@@ -16,6 +16,30 @@ from jaxcompat.legacy.behaviours._placement import mapped_axis, pmap_sharding
 FROM_GDA = find("jax._src.sharding_impls:UNSPECIFIED")
 
 
+class _Auto(type(FROM_GDA)):  # type: ignore[misc]
+    """It asked the compiler to choose a sharding, which that now does wherever none is given."""
+
+    def __call__(self, mesh: Mesh) -> object:
+        """From JAX 0.4.11 on it was called with a mesh."""
+        return FROM_GDA
+
+
+AUTO = _Auto()
+
+
+def _as_hlo(sharding: object) -> object:
+    hlo = find("jaxlib.xla_client:HloSharding")
+    return sharding if isinstance(sharding, hlo) else hlo.from_proto(sharding)
+
+
+def are_op_shardings_equal(op1: object, op2: object) -> bool:
+    return bool(find("jax._src.op_shardings:are_hlo_shardings_equal")(_as_hlo(op1), _as_hlo(op2)))
+
+
+def is_op_sharding_replicated(op: object) -> bool:
+    return bool(find("jax._src.op_shardings:is_hlo_sharding_replicated")(_as_hlo(op)))
+
+
 class _OfPmap(type):
     def __instancecheck__(cls, instance: object) -> bool:
         return mapped_axis(instance) is not None

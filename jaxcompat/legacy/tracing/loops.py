@@ -23,7 +23,7 @@ Body = Callable[[object, State], State]
 
 @contextmanager
 def _tracing(inputs: object, outputs: State) -> Iterator[tuple[tuple[object, State], Body]]:
-    """Gives tracers for `inputs`, and a function that repeats the block. Its result is `outputs` at the end."""
+    """Gives tracers for `inputs`, and a function that repeats the block and returns `outputs`."""
     leaves, structure = jax.tree_util.tree_flatten(inputs)
     trace = pe.DynamicJaxprTrace(NO_DEBUG_INFO, parent_trace=core.trace_ctx.trace)
     source = source_info_util.current()
@@ -31,11 +31,11 @@ def _tracing(inputs: object, outputs: State) -> Iterator[tuple[tuple[object, Sta
 
     def body(index: object, state: State) -> State:
         values = core.eval_jaxpr(jaxpr, consts, *jax.tree_util.tree_leaves((index, state)))
-        following: State = output_structure.unflatten(values)
+        following: State = jax.tree_util.tree_unflatten(output_structure, values)
         return following
 
     with core.set_current_trace(trace):
-        yield structure.unflatten(tracers), body
+        yield jax.tree_util.tree_unflatten(structure, tracers), body
     values, output_structure = jax.tree_util.tree_flatten(outputs)
     results = [trace.to_jaxpr_tracer(dtypes.canonicalize_value(value), source) for value in values]
     jaxpr, consts = trace.to_jaxpr(results, NO_DEBUG_INFO, source)

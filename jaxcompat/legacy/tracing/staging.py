@@ -33,6 +33,19 @@ def trace_to_jaxpr_final(
     return _trace(levels.inside_all(fun), in_avals, keep_inputs)
 
 
+def annotate(f: lu.WrappedFun, in_type: Sequence[tuple[core.AbstractValue, bool]] | None) -> lu.WrappedFun:
+    """Each input's type came with whether it was explicit. Only dynamic shapes, which are gone, were not."""
+    avals = None if in_type is None else tuple(aval for aval, _ in in_type)
+    return lu.WrappedFun(f.f, f.f_transformed, f.transforms, f.stores, f.params, avals, f.debug_info)
+
+
+def trace_to_jaxpr_dynamic2(
+    fun: lu.WrappedFun, debug_info: object = None
+) -> tuple[core.Jaxpr, tuple[tuple[core.AbstractValue, bool], ...], Consts]:
+    jaxpr, out_avals, consts = _trace(fun, cast(Avals, fun.in_type))
+    return jaxpr, tuple((aval, True) for aval in out_avals), consts
+
+
 def _initial_style_open_jaxpr(
     fun: Function, in_tree: PyTreeDef, in_avals: Avals, name: object = None
 ) -> tuple[core.Jaxpr, Consts, PyTreeDef]:

@@ -46,13 +46,17 @@ def add_attribute(restore: Restorer, owner: type, name: str, descriptor: _Descri
         restore.patches.set(owner, name, kind(restore, name, descriptor))
 
 
-def substitute(restore: Restorer, dotted: str, value: object) -> None:
+def substitute(restore: Restorer, dotted: str, value: object, reports: bool = False) -> None:
     """Old code that reads this name of a module gets `value`. For classes, which no wrapper can pass for."""
     module_name, _, name = dotted.rpartition(".")
 
     def choose(today: object) -> object:
         asker, _ = _modules.asker()
-        return value if gets(restore.change, _callers.user_of(asker)) else today
+        if not gets(restore.change, _callers.user_of(asker)):
+            return today
+        if reports:
+            restore.report()
+        return value
 
     def wrap(inner: Callable[[str], object]) -> object:
         def __getattr__(wanted: str) -> object:

@@ -1,0 +1,39 @@
+"""The functions of `jax.experimental.sparse` that worked on a matrix's buffers, and now take the matrix."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from types import ModuleType
+
+import jax
+
+from jaxcompat._history.changes.sparse import ON_BUFFERS_UNTIL, PACKAGE
+from jaxcompat.legacy import _callers
+from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy._wrapping import Function
+
+
+def _on_buffers(module: ModuleType, name: str, today: Function, /, *args: object, **kwargs: object) -> object:
+    if name.endswith("fromdense"):
+        return tuple(jax.tree_util.tree_leaves(today(*args, **kwargs)))
+    if name.startswith("coo"):
+        kwargs["spinfo"] = module.COOInfo(kwargs.pop("shape"))
+    if name.endswith("dot_general"):
+        kwargs["preferred_element_type"] = None
+    # JAX has kept each old function under a private name.
+    return getattr(module, f"_{name}")(*args, **kwargs)
+
+
+def buffers(restore: Restorer) -> None:
+    def is_due(name: str, /, *args: object, **kwargs: object) -> bool:
+        return _callers.predates(_callers.caller(), ON_BUFFERS_UNTIL[name])
+
+    def patch() -> None:
+        for name, changed in ON_BUFFERS_UNTIL.items():
+            module = sys.modules[f"{PACKAGE}.{name.partition('_')[0]}"]
+            if changed <= _callers.RUNNING:
+                adapter = functools.partial(_on_buffers, module, name)
+                restore.replace_exported(module, PACKAGE, name, adapter, functools.partial(is_due, name))
+
+    restore.patches.after_import(PACKAGE, patch)
