@@ -32,6 +32,8 @@ CHANGES: list[Record] = [
             *names_in("jax.numpy", "take take_along_axis trim_zeros unique poly polyadd polysub polyval"),
             *names_in("jax.numpy.linalg", "cholesky det eig eigh eigvals eigvalsh inv matrix_rank norm qr"),
             *names_in("jax.numpy.linalg", "matrix_power multi_dot slogdet solve svd tensorinv tensorsolve"),
+            *names_in("jax.numpy", "copy einsum tril_indices_from triu_indices_from"),
+            *names_in("jax", "lax.conv_general_dilated_patches lax.linalg.tridiagonal scipy.special.hyp1f1"),
             *names_in("jax.numpy.fft", "fftshift ifftshift"),
             *names_in("jax.scipy", "linalg.det linalg.solve special.expit special.expn special.logit"),
             *names_in("jax.scipy.stats.logistic", "cdf isf ppf"),

@@ -123,13 +123,13 @@ CHANGES: list[Record] = [
         probe="jax.random.uniform(key[None], (2,))",
     ),
     Behaviour(
-        "conversions.sigmoid_of_booleans",
+        "conversions.sigmoid_of_integers",
         "0.3.19",
         kind="refused",
-        old="sigmoid takes booleans",
+        old="sigmoid takes integers and booleans",
         advice="astype(float)",
         functions=names_in("jax.nn", "sigmoid silu swish glu"),
         needs_date=True,
-        probe="jax.nn.sigmoid(x > 15)",
+        probe="(jax.nn.sigmoid(x > 15), jax.nn.silu(outside))",
     ),
 ]

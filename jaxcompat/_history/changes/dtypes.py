@@ -5,12 +5,16 @@ from jaxcompat._history.records import Behaviour, Record, Rewrite, names_in
 
 # Functions that gave a strong float for a weak one, each with the first release that no longer did.
 STRONG_UNTIL = {
-    **dict.fromkeys(names_in("jax", "nn.sigmoid nn.silu nn.swish scipy.special.expit"), (0, 3, 7)),
+    **dict.fromkeys(names_in("jax", "nn.sigmoid nn.silu nn.swish scipy.special.expit"), (0, 3, 19)),
     "jax.numpy.exp2": (0, 4, 16),
     "jax.numpy.logaddexp2": (0, 4, 34),
     "jax.numpy.floor_divide": (0, 10, 2),
     "jax.numpy.log2": (0, 11, 2),
+    "jax.numpy.hypot": (0, 12, 0),
+    **dict.fromkeys(names_in("jax.scipy", "special.logit linalg.toeplitz"), (0, 12, 1)),
 }
+# Where they had not always done so, the first release that did.
+STRONG_SINCE = {"jax.numpy.hypot": (0, 4, 27)}
 
 CHANGES: list[Record] = [
     Behaviour(

@@ -73,4 +73,22 @@ CHANGES: list[Record] = [
         functions=names_in("jax", "scipy.linalg.cholesky scipy.linalg.cho_factor lax.linalg.cholesky"),
         probe="jax.grad(lambda a: jax.scipy.linalg.cholesky(a).sum())(jnp.diag(x) + 3)",
     ),
+    Behaviour(
+        "gradients.xlogy_of_integers",
+        "0.4.34",
+        kind="refused",
+        old="xlogy and xlog1py can be differentiated where x is an integer",
+        advice="a float for x",
+        functions=names_in("jax.scipy.special", "xlogy xlog1py"),
+        probe="import jax.scipy.special; jax.grad(lambda p: jax.scipy.special.xlogy(outside, p).sum())(0.5)",
+    ),
+    Behaviour(
+        "gradients.uniform_at_its_ends",
+        "0.12.0",
+        kind="silent",
+        old="At the ends of its range uniform.cdf has the slope that it has within, and not half of that",
+        advice="jnp.where at the ends",
+        functions=("jax.scipy.stats.uniform.cdf",),
+        probe="import jax.scipy.stats; jax.vmap(jax.grad(jax.scipy.stats.uniform.cdf))(x / 20 - 0.5)",
+    ),
 ]

@@ -153,4 +153,13 @@ CHANGES: list[Record] = [
         functions=("jax.numpy.cov", "jax.numpy.corrcoef"),
         probe="jnp.cov(x[None], rowvar=False)",
     ),
+    Behaviour(
+        "numerics.inverse_keeps_axes",
+        "0.4.31",
+        kind="silent",
+        old="From 0.4.24 on, the inverse that unique returns along an axis has all the axes of the input",
+        advice="jnp.expand_dims on the inverse",
+        functions=("jax.numpy.unique",),
+        probe="jnp.unique(jnp.eye(2), return_inverse=True, axis=0)",
+    ),
 ]

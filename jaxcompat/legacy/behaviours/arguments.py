@@ -41,8 +41,8 @@ def _as_array(value: object) -> object:
 
 def lists(restore: Restorer) -> None:
     def arrays(function: Function, args: Arguments, kwargs: Keywords) -> Again | None:
-        first = next(iter(inspect.signature(function).parameters.values()))
-        if first.kind is first.VAR_POSITIONAL:
+        first, *others = inspect.signature(function).parameters.values()
+        if any(each.kind is each.VAR_POSITIONAL for each in (first, *others)):
             return (lambda: function(*map(_as_array, args))) if any(map(_is_list, args)) else None
         return converting(_as_array, first.name, *_ARRAYS)(function, args, kwargs)
 

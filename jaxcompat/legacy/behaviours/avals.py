@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import cast
 
 import jax
-from jax.core import ShapedArray
+from jax.core import AbstractValue, ShapedArray
 
 from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import DType, Shape
@@ -34,7 +34,7 @@ class _Constructed(ShapedArray):
         for name in _FIELDS:
             setattr(self, name, getattr(plain, name))
 
-    def update(  # type: ignore[override]
+    def update(
         self,
         shape: Shape | None = None,
         dtype: DType | None = None,
@@ -44,10 +44,10 @@ class _Constructed(ShapedArray):
     ) -> object:
         return cast(Function, super().update)(shape, dtype, weak_type, **rest)
 
-    def at_least_vspace(self) -> object:
-        return cast(Function, super().to_tangent_aval)()
+    def at_least_vspace(self) -> AbstractValue:
+        return cast(Callable[[], AbstractValue], super().to_tangent_aval)()
 
-    def to_tangent_aval(self) -> object:
+    def to_tangent_aval(self) -> AbstractValue:
         """A subclass overrides the method under its old name."""
         return self.at_least_vspace()
 

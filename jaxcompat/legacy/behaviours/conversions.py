@@ -164,5 +164,10 @@ def batch_of_one_key(restore: Restorer) -> None:
     restore.retry(converting(single, "key"), *(f"{home}._check_prng_key" for home in homes))
 
 
-def sigmoid_of_booleans(restore: Restorer) -> None:
-    restore.retry(converting(lambda x: jnp.asarray(x, "float32") if kind(x) == "b" else x, "x"))
+def sigmoid_of_integers(restore: Restorer) -> None:
+    def as_float(x: Array) -> Array:
+        if kind(x) not in ("b", "i", "u"):
+            return x
+        return jnp.asarray(x, "float64" if jnp.result_type(x).itemsize == 8 else "float32")
+
+    restore.retry(converting(as_float, "x"))

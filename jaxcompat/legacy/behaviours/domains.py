@@ -112,14 +112,19 @@ def _may_be_fractional(k: ArrayLike = 0, *args: object, **kwargs: object) -> boo
 
 
 def _replace_masses(restore: Restorer, name: str, logpmf: Today) -> None:
+    def logarithm(today: Today, *args: ArrayLike, **kwargs: ArrayLike) -> Array:
+        dtype = jnp.result_type(*args, *kwargs.values())
+
+        def promoted(value: ArrayLike) -> ArrayLike:
+            return jnp.asarray(value, dtype) if kind(value) != "f" else value
+
+        args, kwargs = jax.tree_util.tree_map(promoted, (args, kwargs))
+        return logpmf(*args, **kwargs)
+
     module = f"jax.scipy.stats.{name}"
+    restore.replace(logarithm, f"{module}.logpmf", when=_may_be_fractional)
     restore.replace(
-        lambda today, *args, **kwargs: logpmf(*args, **kwargs), f"{module}.logpmf", when=_may_be_fractional
-    )
-    restore.replace(
-        lambda today, *args, **kwargs: jnp.exp(logpmf(*args, **kwargs)),
-        f"{module}.pmf",
-        when=_may_be_fractional,
+        lambda *args, **kwargs: jnp.exp(logarithm(*args, **kwargs)), f"{module}.pmf", when=_may_be_fractional
     )
 
 

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxcompat._history.changes.dtypes import STRONG_UNTIL
+from jaxcompat._history.changes.dtypes import STRONG_SINCE, STRONG_UNTIL
 from jaxcompat._jax import Tracer, era
 from jaxcompat._jax.types import Array, ArrayLike, DType
 from jaxcompat.legacy import _callers
@@ -68,11 +68,8 @@ def strong_from_integers(restore: Restorer) -> None:
 def strong_results(restore: Restorer) -> None:
     def call(function: str, today: Today, /, *args: object, **kwargs: object) -> object:
         result = today(*args, **kwargs)
-        return (
-            strong(restore, result)
-            if _callers.predates(_callers.caller(), STRONG_UNTIL[function])
-            else result
-        )
+        is_due = STRONG_SINCE.get(function, ()) <= (_callers.release() or ()) < STRONG_UNTIL[function]
+        return strong(restore, result) if is_due else result
 
     for function in restore.change.functions:
         restore.replace(functools.partial(call, function), function, when=is_weak, reports=False)

@@ -11,6 +11,7 @@ import numpy as np
 from jaxcompat._history.records import names_in
 from jaxcompat._jax import Tracer
 from jaxcompat._jax.types import Array, ArrayLike
+from jaxcompat.legacy import _callers
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy.behaviours.conversions import kind
 from jaxcompat.legacy.behaviours.dtypes import as_float
@@ -45,6 +46,28 @@ def xlogy_at_zero(restore: Restorer) -> None:
     functions = [f"{module}.{name}" for module in modules for name in ("xlogy", "xlog1py")]
     restore.replace(xlogy, *functions, when=is_traced)
     restore.replace(entr, "jax.scipy.special.entr", when=is_traced)
+
+
+def xlogy_of_integers(restore: Restorer) -> None:
+    """JAX's rule multiplies by the tangent of `x`, and that of an integer can no longer be multiplied."""
+
+    def xlogy(today: Today, x: ArrayLike, y: ArrayLike) -> Array:
+        return today(jnp.asarray(x, jnp.result_type(x, y)), y)
+
+    def is_integer_beside_tracer(x: object = None, y: object = None) -> bool:
+        return isinstance(y, Tracer) and kind(x) in ("b", "i", "u") and jnp.issubdtype(y.dtype, jnp.floating)
+
+    if restore.change.changed <= _callers.RUNNING:
+        restore.replace(xlogy, when=is_integer_beside_tracer)
+
+
+def uniform_at_its_ends(restore: Restorer) -> None:
+    def cdf(today: Today, x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Array:
+        value = today(x, loc, scale)
+        is_at_an_end = jnp.equal(x, loc) | jnp.equal(x, jnp.add(loc, scale))
+        return jnp.where(is_at_an_end, jnp.subtract(x, loc).astype(value.dtype) / scale, value)
+
+    restore.replace(cdf, when=is_traced)
 
 
 def hypot_at_origin(restore: Restorer) -> None:

@@ -21,6 +21,7 @@ from jaxcompat.legacy.behaviours.gradients import is_traced
 
 Today = Callable[..., Array]
 _WEAK_FROM_INTEGERS = changes.BEHAVIOURS["dtypes.strong_from_integers"].changed
+_SHAPED_INVERSE = changes.BEHAVIOURS["numerics.flat_inverse"].changed
 
 
 @functools.cache
@@ -127,6 +128,21 @@ def complex_sign(restore: Restorer) -> None:
 
     restore.replace(sign, "jax.numpy.sign", when=lambda x=None: kind(x) == "c")
     restore.replace(logsumexp, "jax.scipy.special.logsumexp", "jax.nn.logsumexp", when=wants_sign)
+
+
+def inverse_keeps_axes(restore: Restorer) -> None:
+    def unique(today: Callable[..., tuple[Array, ...]], ar: ArrayLike, *args: int, **kwargs: int) -> object:
+        given = {**dict(zip(("return_index", "return_inverse", "return_counts", "axis"), args)), **kwargs}
+        results, axis = today(ar, *args, **kwargs), given.get("axis")
+        is_due = (_callers.release() or ()) >= _SHAPED_INVERSE
+        if not (is_due and given.get("return_inverse")) or axis is None:
+            return results
+        restore.report()
+        place, shape = 1 + bool(given.get("return_index")), [1] * jnp.ndim(ar)
+        shape[axis] = -1
+        return (*results[:place], results[place].reshape(shape), *results[place + 1 :])
+
+    restore.replace(unique, reports=False)
 
 
 def flat_inverse(restore: Restorer) -> None:
