@@ -49,6 +49,9 @@ class Entry(NamedTuple):
 
 
 def _name(name: str, kind: str, spans: str, successor: str = "", today: str = "") -> Entry:
+    # Until JAX 0.4.33 these modules were jaxlib's own, so JAX's source shows their names only from then on.
+    if name.startswith("jax.lib.xla_"):
+        spans = spans.replace("0.4.33-", f"{versions.show(versions.OLDEST)}-")
     return Entry(name, kind, versions.spans(spans), successor or None, today or None)
 
 

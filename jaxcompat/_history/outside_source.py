@@ -22,7 +22,6 @@ _ARRAY = ("jax.Array",)
 _ROWS = [
     ["jaxlib.xla_extension", "module", "0.2.8-0.6.1", "jaxlib._jax", ""],
     *_rows(_EXTENSIONS, "DeviceArray DeviceArrayBase Buffer PyLocalBuffer", "class", "0.2.8-0.4.9"),
-    *_rows(_CLIENTS[1:], "ops", "value", "0.2.8-0.6.0"),
     *_rows(_CLIENTS, "DeviceArrayBase Buffer", "class", "0.2.8-0.4.9"),
     *_rows(_EXTENSIONS, "CpuDevice GpuDevice TpuDevice", "class", "0.2.8-0.3.15", "jax.Device"),
     *_rows(_EXTENSIONS, "CompiledFunction", "class", "0.2.8-0.4.9", "jaxlib._jax.PjitFunction"),
