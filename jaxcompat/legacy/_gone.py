@@ -41,6 +41,9 @@ class _Gone(type):
     def __setitem__(cls, key: object, value: object) -> None:
         _keep_unused(cls._entry)
 
+    def __delitem__(cls, key: object) -> None:
+        """What was registered has not been kept."""
+
     def __bool__(cls) -> bool:
         return cls._entry.kind != "value" or cls._refuse()
 

@@ -49,6 +49,12 @@ def converted(values, inputs, place):
     return Wrapped(result) if inputs == "wrapped" else result
 
 
+def with_generator(name, function):
+    """`function` of a key of another generator than the default one."""
+    with jax.default_prng_impl(name):
+        return function(jax.random.PRNGKey(7))
+
+
 def namespace(source):
     """The module of calls, with the inputs that never vary."""
     module = {
@@ -57,6 +63,7 @@ def namespace(source):
         "counts": jnp.asarray(np.arange(16, dtype="int32") * 3 % 7),
         "mask": jnp.asarray(np.arange(16) % 3 > 0),
         "key": jnp.asarray(np.array([0, 42], "uint32")),
+        "with_generator": with_generator,
         # The sign of an eigenvector or a singular vector is arbitrary.
         "unsigned": functools.partial(jax.tree_util.tree_map, abs),
     }

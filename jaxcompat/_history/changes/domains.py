@@ -79,4 +79,13 @@ CHANGES: list[Record] = [
         functions=_masses("poisson"),
         probe="import jax.scipy.stats; jax.scipy.stats.poisson.logpmf(jnp.array([0.5, 2.0]), 1.5)",
     ),
+    Behaviour(
+        "domains.zeta_of_large_powers",
+        "0.4.16",
+        kind="silent",
+        old="zeta of a power in the thousands is a number, and not NaN",
+        advice="q ** -x there",
+        functions=("jax.scipy.special.zeta",),
+        probe="import jax.scipy.special; jax.scipy.special.zeta(jnp.array([1e5, 2, 1e10]), x / 10)",
+    ),
 ]

@@ -118,4 +118,13 @@ CHANGES: list[Record] = [
         functions=("jax.scipy.stats.rankdata",),
         probe="import jax.scipy.stats; jax.scipy.stats.rankdata(x.at[1].set(np.nan), 'min')",
     ),
+    Behaviour(
+        "dtypes.canonical_by_keyword",
+        "0.7.2",
+        kind="refused",
+        old="The private dtypes.dtype takes canonicalize=",
+        advice="jnp.result_type",
+        functions=("jax._src.dtypes.dtype",),
+        probe="from jax._src import dtypes; dtypes.dtype(np.ones(2), canonicalize=True).name",
+    ),
 ]

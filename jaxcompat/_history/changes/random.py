@@ -115,4 +115,17 @@ CHANGES: list[Record] = [
         follows_program=True,
         probe="jax.random.logistic(key, (32,), jnp.bfloat16)",
     ),
+    Behaviour(
+        "random.vmap_of_rbg",
+        "0.4.26",
+        kind="silent",
+        old="Under vmap, each key of the generators rbg and unsafe_rbg gives the numbers that it gives alone",
+        advice="jax.lax.map over the keys",
+        follows_program=True,
+        probe="""
+            with jax.default_prng_impl("rbg"):
+                drawn = jax.vmap(jax.random.uniform)(jax.random.split(jax.random.PRNGKey(0), 3))
+            drawn
+        """,
+    ),
 ]

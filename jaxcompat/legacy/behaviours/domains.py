@@ -141,3 +141,15 @@ def fractional_counts(restore: Restorer) -> None:
 
 def fractional_poisson(restore: Restorer) -> None:
     _replace_masses(restore, "poisson", _poisson)
+
+
+def zeta_of_large_powers(restore: Restorer) -> None:
+    @_compiled
+    def zeta(today: Today, x: Array, q: Array) -> Array:
+        value = today(x, q)
+        # XLA's series overflows there, although only the first term counts.
+        return jnp.where(
+            jnp.isnan(value) & (x > 1) & (q > 0), lax.stop_gradient(q ** -jnp.asarray(x, value.dtype)), value
+        )
+
+    restore.replace(zeta, when=lambda *args, **kwargs: len(args) == 2 and args[1] is not None)

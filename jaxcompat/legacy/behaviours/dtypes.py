@@ -158,3 +158,13 @@ def whole_ranks(restore: Restorer) -> None:
         return ranks(today, a, method, axis)
 
     restore.replace(rankdata, when=lambda *args, nan_policy="propagate", **kwargs: nan_policy == "propagate")
+
+
+def canonical_by_keyword(restore: Restorer) -> None:
+    def dtype(today: Callable[[object], DType], x: object, *, canonicalize: bool) -> object:
+        return (
+            jax.dtypes.canonicalize_dtype(today(x), allow_extended_dtype=True) if canonicalize else today(x)
+        )
+
+    if restore.change.changed <= _callers.RUNNING:
+        restore.replace(dtype, when=lambda *args, **kwargs: "canonicalize" in kwargs)

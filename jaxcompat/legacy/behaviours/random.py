@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, ArrayLike, DType, Shape
 from jaxcompat.legacy import _attributes
 from jaxcompat.legacy._restorer import Condition, Restorer
@@ -130,7 +131,8 @@ def narrow_integers(restore: Restorer) -> None:
             jnp.clip(jnp.asarray(maxval, "int32"), limits.min, limits.max + 1) - low, 1
         ).astype("uint32")
         upper, lower = (
-            jax.random.bits(part, shape, f"uint{limits.bits}") % span for part in jax.random.split(key)
+            jax.random.bits(part, shape, f"uint{limits.bits}").astype("uint32") % span
+            for part in jax.random.split(key)
         )
         # Two draws are the digits of one number, which is reduced in arithmetic that wraps at this width.
         weight = ((1 << limits.bits // 2) % span) ** 2 % size % span
@@ -187,3 +189,22 @@ def logistic_tails(restore: Restorer) -> None:
         return jnp.log(chance / (1 - chance))
 
     _replace(restore, "logistic", logistic, is_narrow)
+
+
+def vmap_of_rbg(restore: Restorer) -> None:
+    """Today the first key of the batch gives all the bits."""
+    primitive, batching = lax.rng_bit_generator_p, find("jax._src.interpreters:batching")
+    # The newer table gives a rule one more argument in front.
+    tables = (getattr(batching, name, {}) for name in ("fancy_primitive_batchers", "primitive_batchers"))
+    rules = next(table for table in tables if primitive in table)
+    stock = rules[primitive]
+
+    def batch(*args: Sequence[Array], **params: object) -> object:
+        [keys], [dim] = args[-2:]
+        if dim is None:
+            return stock(*args, **params)
+        restore.report()
+        return lax.map(functools.partial(primitive.bind, **params), jnp.moveaxis(keys, int(dim), 0)), (0, 0)
+
+    restore.patches.on_stop(functools.partial(rules.__setitem__, primitive, stock))
+    rules[primitive] = batch
