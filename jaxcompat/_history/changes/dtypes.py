@@ -1,20 +1,20 @@
 """Results that used to have another dtype or weak type."""
 
-from jaxcompat._history import versions
 from jaxcompat._history.records import Behaviour, Record, Rewrite, names_in
 
-# Functions that gave a strong float for a weak one, each with the first release that no longer did.
-STRONG_UNTIL = {
-    **dict.fromkeys(names_in("jax", "nn.sigmoid nn.silu nn.swish scipy.special.expit"), (0, 3, 19)),
-    "jax.numpy.exp2": (0, 4, 16),
-    "jax.numpy.logaddexp2": (0, 4, 34),
-    "jax.numpy.floor_divide": (0, 10, 2),
-    "jax.numpy.log2": (0, 11, 2),
-    "jax.numpy.hypot": (0, 12, 0),
-    **dict.fromkeys(names_in("jax.scipy", "special.logit linalg.toeplitz"), (0, 12, 1)),
+# Functions that gave a strong float for a weak one, each with the releases that did.
+STRONG_IN = {
+    "jax.numpy.exp2": "0.2.8-0.4.16",
+    "jax.numpy.logaddexp2": "0.2.8-0.4.34",
+    "jax.numpy.floor_divide": "0.2.8-0.10.2",
+    "jax.numpy.log2": "0.2.8-0.11.2",
 }
-# Where they had not always done so, the first release that did.
-STRONG_SINCE = {"jax.numpy.hypot": (0, 4, 27)}
+# These did so for an array with axes, and not for a number.
+STRONG_WITH_AXES_IN = {
+    **dict.fromkeys(names_in("jax", "nn.sigmoid nn.silu nn.swish scipy.special.expit"), "0.2.8-0.3.19"),
+    "jax.numpy.hypot": "0.4.27-0.12.0",
+    **dict.fromkeys(names_in("jax.scipy", "special.logit linalg.toeplitz"), "0.2.8-0.12.1"),
+}
 
 CHANGES: list[Record] = [
     Behaviour(
@@ -41,11 +41,11 @@ CHANGES: list[Record] = [
     ),
     Behaviour(
         "dtypes.strong_results",
-        versions.show(max(STRONG_UNTIL.values())),
+        "0.12.1",
         kind="silent",
         old="log2 and a few others give a strong float32 for a Python number, which widens 16-bit arrays",
         advice="jnp.float32 around the argument",
-        functions=tuple(STRONG_UNTIL),
+        functions=(*STRONG_IN, *STRONG_WITH_AXES_IN),
         is_gradual=True,
         probe="x.astype('bfloat16') / jnp.log2(4.0)",
     ),

@@ -9,7 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxcompat._history.changes.dtypes import STRONG_SINCE, STRONG_UNTIL
+from jaxcompat._history import versions
+from jaxcompat._history.changes.dtypes import STRONG_IN, STRONG_WITH_AXES_IN
 from jaxcompat._jax import Tracer, era
 from jaxcompat._jax.types import Array, ArrayLike, DType
 from jaxcompat.legacy import _callers
@@ -66,13 +67,18 @@ def strong_from_integers(restore: Restorer) -> None:
 
 
 def strong_results(restore: Restorer) -> None:
-    def call(function: str, today: Today, /, *args: object, **kwargs: object) -> object:
+    def call(releases: versions.Spans, today: Today, /, *args: object, **kwargs: object) -> object:
         result = today(*args, **kwargs)
-        is_due = STRONG_SINCE.get(function, ()) <= (_callers.release() or ()) < STRONG_UNTIL[function]
-        return strong(restore, result) if is_due else result
+        return strong(restore, result) if versions.is_within(_callers.release() or (), releases) else result
 
-    for function in restore.change.functions:
-        restore.replace(functools.partial(call, function), function, when=is_weak, reports=False)
+    def is_weak_with_axes(first: object = None, *others: object, **options: object) -> object:
+        return is_weak(first) and getattr(first, "ndim", 0)
+
+    for table, when in ((STRONG_IN, is_weak), (STRONG_WITH_AXES_IN, is_weak_with_axes)):
+        for function, releases in table.items():
+            restore.replace(
+                functools.partial(call, versions.spans(releases)), function, when=when, reports=False
+            )
 
 
 def polyval_gives_floats(restore: Restorer) -> None:
