@@ -11,10 +11,11 @@ from jaxcompat._history import versions
 # Relative tolerances. They leave room for another order of operations, and for a better approximation.
 _TOLERANCES = {"bfloat16": 5e-2, "float16": 1e-2}
 _DEFAULT_TOLERANCE = 5e-4
+_WIDER = {"int32": "int64", "float32": "float64", "complex64": "complex128"}
 
 
 class Difference(NamedTuple):
-    # "refused", "type", "shape", "dtype", "weak" or "values".
+    # "refused", "type", "shape", "dtype", "wider", "weak", "values" or "nan".
     aspect: str
     detail: str
 
@@ -29,7 +30,10 @@ def differences(old, new, inputs=""):
     if sizes[0] != sizes[1] or ("values" in old or "dtype" in old) != ("values" in new or "dtype" in new):
         return [Difference("type", f"{old['type']} of {sizes[0]} is now {new['type']} of {sizes[1]}")]
     found = [
-        Difference(aspect, f"{old[aspect]} is now {new[aspect]}")
+        Difference(
+            "wider" if aspect == "dtype" and _WIDER.get(old[aspect]) == new[aspect] else aspect,
+            f"{old[aspect]} is now {new[aspect]}",
+        )
         for aspect in ("type", "shape", "dtype", "weak")
         if aspect in old and aspect in new and old[aspect] != new[aspect]
     ]

@@ -198,3 +198,14 @@ def test_a_subclass_of_shaped_array_gives_the_type_of_its_tangent():
 
     aval = Tagged((2,), "float32")
     assert getattr(aval, "to_tangent_aval", aval.at_least_vspace)().shape == (7,)
+
+
+@written_for("0.2.28", "0.4.30")
+def test_a_computation_returns_a_tuple_and_may_take_one():
+    shape = jax.xla_computation(abs, tuple_args=True)(np.ones(2)).program_shape()
+    assert shape.result_shape().is_tuple() and shape.parameter_shapes()[0].is_tuple()
+
+
+@written_for("0.3.17", "0.4.30")
+def test_a_shaped_array_takes_its_named_shape_by_position():
+    assert jax.core.ShapedArray((2,), "float32", True, {}).weak_type

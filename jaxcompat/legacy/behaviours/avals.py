@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Callable, Mapping
 from typing import cast
@@ -13,7 +14,7 @@ from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import DType, Shape
 from jaxcompat.legacy import _callers
 from jaxcompat.legacy._restorer import Restorer, gets
-from jaxcompat.legacy._wrapping import Function
+from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
 _FIELDS = [name for name in getattr(ShapedArray, "__slots__", ()) if name != "__weakref__"]
 
@@ -94,5 +95,12 @@ def named_shapes(restore: Restorer) -> None:
     def has_names(*args: object, **kwargs: object) -> object:
         return args[3] if args[3:] else kwargs.get("named_shape")
 
+    def without_names(today: Function, args: Arguments, kwargs: Keywords) -> Callable[[], object] | None:
+        """A `ShapedArray` is shared by all values of its type, and so cannot keep them."""
+        return functools.partial(today, *args[:4], **kwargs) if len(args) == 5 else None
+
     if restore.change.changed <= _callers.RUNNING:
         restore.replace_method(plain, "__init__", __init__, when=has_names)
+        restore.retry_method(
+            ShapedArray, "__new__" if "__new__" in vars(ShapedArray) else "__init__", without_names
+        )

@@ -166,8 +166,6 @@ def batch_of_one_key(restore: Restorer) -> None:
 
 def sigmoid_of_integers(restore: Restorer) -> None:
     def as_float(x: Array) -> Array:
-        if kind(x) not in ("b", "i", "u"):
-            return x
-        return jnp.asarray(x, "float64" if jnp.result_type(x).itemsize == 8 else "float32")
+        return jnp.true_divide(x, 1) if kind(x) in ("b", "i", "u") else x
 
     restore.retry(converting(as_float, "x"))

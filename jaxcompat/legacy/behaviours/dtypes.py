@@ -12,12 +12,14 @@ import numpy as np
 from jaxcompat._history import versions
 from jaxcompat._history.changes.dtypes import STRONG_IN, STRONG_WITH_AXES_IN
 from jaxcompat._jax import Tracer, era
+from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, ArrayLike, DType
 from jaxcompat.legacy import _callers
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy.behaviours.conversions import kind
 
 Today = Callable[..., Array]
+_dtypes = find("jax._src:dtypes")
 
 
 def is_weak(first: object = None, *others: object, **options: object) -> bool:
@@ -34,9 +36,8 @@ def as_float(value: ArrayLike) -> Array:
     if is_weak(value):
         return jnp.multiply(value, 1.0)
     array = jnp.asarray(value)
-    return (
-        array.astype("float64" if array.dtype.itemsize == 8 else "float32") if _is_integer(array) else array
-    )
+    # Looked up in its module at each call, since an old program has it replaced.
+    return array.astype(_dtypes.to_inexact_dtype(array.dtype)) if _is_integer(array) else array
 
 
 def strong(restore: Restorer, results: object) -> object:
@@ -92,16 +93,17 @@ def polyval_gives_floats(restore: Restorer) -> None:
     restore.replace(polyval, when=are_integers)
 
 
-def _first_as_float(restore: Restorer) -> None:
+def _first_as_float(convert: Callable[[ArrayLike], Array], restore: Restorer) -> None:
     def has_integers(first: object = 0.0, *others: object, **options: object) -> bool:
         return _is_integer(first)
 
     restore.replace(
-        lambda today, first, *args, **kwargs: today(as_float(first), *args, **kwargs), when=has_integers
+        lambda today, first, *args, **kwargs: today(convert(first), *args, **kwargs), when=has_integers
     )
 
 
-unwrap_gives_floats = matrix_power_gives_floats = _first_as_float
+unwrap_gives_floats = functools.partial(_first_as_float, lambda value: jnp.asarray(value, float))
+matrix_power_gives_floats = functools.partial(_first_as_float, as_float)
 
 
 def histogram_of_integers(restore: Restorer) -> None:

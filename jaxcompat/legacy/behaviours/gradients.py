@@ -64,8 +64,8 @@ def xlogy_of_integers(restore: Restorer) -> None:
 def uniform_at_its_ends(restore: Restorer) -> None:
     def cdf(today: Today, x: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Array:
         value = today(x, loc, scale)
-        is_at_an_end = jnp.equal(x, loc) | jnp.equal(x, jnp.add(loc, scale))
-        return jnp.where(is_at_an_end, jnp.subtract(x, loc).astype(value.dtype) / scale, value)
+        is_at_an_end = jnp.equal(x, loc) | jnp.equal(x, jnp.add(jnp.asarray(loc, value.dtype), scale))
+        return jnp.where(is_at_an_end, (jnp.asarray(x, value.dtype) - loc) / scale, value)
 
     restore.replace(cdf, when=is_traced)
 

@@ -80,8 +80,6 @@ def xla_computation(
     return_shape: bool = False,
     donate_argnums: int | Sequence[int] = (),
 ) -> Callable[..., object]:
-    if tuple_args:
-        raise NotImplementedError("tuple_args is gone. Use jax.jit(f).lower.")
     named = _with_axes(fun, axis_env) if axis_env else fun
     jitted = jax.jit(named, static_argnums=static_argnums, donate_argnums=donate_argnums, keep_unused=True)
 
@@ -94,7 +92,10 @@ def xla_computation(
 
     def computation(*args: object, **kwargs: object) -> object:
         with context.default_device(jax.local_devices(backend=backend)[0] if backend else None):
-            built = lower(*args, **kwargs).compiler_ir("hlo")
+            module = lower(*args, **kwargs).compiler_ir("stablehlo")
+        # The result was a tuple even if there was only one.
+        convert = find("jaxlib._jax:mlir", "jaxlib.xla_extension:mlir").mlir_module_to_xla_computation
+        built = convert(str(module), use_tuple_args=tuple_args, return_tuple=True)
         return (built, jitted.eval_shape(*args, **kwargs)) if return_shape else built
 
     return computation

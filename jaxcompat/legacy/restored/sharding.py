@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import jax
 import numpy as np
@@ -27,17 +28,27 @@ class _Auto(type(FROM_GDA)):  # type: ignore[misc]
 AUTO = _Auto()
 
 
-def _as_hlo(sharding: object) -> object:
+class HloSharding(Protocol):
+    def tuple_elements(self) -> list[HloSharding]: ...
+
+
+def _as_hlo(sharding: object) -> HloSharding:
     hlo = find("jaxlib.xla_client:HloSharding")
-    return sharding if isinstance(sharding, hlo) else hlo.from_proto(sharding)
+    converted: HloSharding = sharding if isinstance(sharding, hlo) else hlo.from_proto(sharding)
+    return converted
 
 
 def are_op_shardings_equal(op1: object, op2: object) -> bool:
-    return bool(find("jax._src.op_shardings:are_hlo_shardings_equal")(_as_hlo(op1), _as_hlo(op2)))
+    first, second = _as_hlo(op1), _as_hlo(op2)
+    # XLA ends the process if it is asked about the tiles of a tuple.
+    if first.tuple_elements() or second.tuple_elements():
+        return first == second
+    return bool(find("jax._src.op_shardings:are_hlo_shardings_equal")(first, second))
 
 
 def is_op_sharding_replicated(op: object) -> bool:
-    return bool(find("jax._src.op_shardings:is_hlo_sharding_replicated")(_as_hlo(op)))
+    parts = _as_hlo(op).tuple_elements() or [_as_hlo(op)]
+    return all(map(find("jax._src.op_shardings:is_hlo_sharding_replicated"), parts))
 
 
 class _OfPmap(type):
