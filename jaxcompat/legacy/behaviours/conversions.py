@@ -166,6 +166,6 @@ def batch_of_one_key(restore: Restorer) -> None:
 
 def sigmoid_of_integers(restore: Restorer) -> None:
     def as_float(x: Array) -> Array:
-        return jnp.true_divide(x, 1) if kind(x) in ("b", "i", "u") else x
+        return jnp.true_divide(x, jnp.ones_like(x)) if kind(x) in ("b", "i", "u") else x
 
     restore.retry(converting(as_float, "x"))
