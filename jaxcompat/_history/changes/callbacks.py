@@ -1,6 +1,6 @@
 """host_callback and its successors."""
 
-from jaxcompat._history.records import Record, Removal, Rewrite, SplitModule
+from jaxcompat._history.records import Behaviour, Record, Removal, Rewrite, SplitModule
 
 _TAP = '''
 def _id_tap(tap_func, arg, *, result=None):
@@ -127,4 +127,38 @@ CHANGES: list[Record] = [
         adapter="host_callback",
     ),
     Removal(("jax.experimental.host_callback.outside_call_p",), "jax.experimental.io_callback"),
+    Behaviour(
+        "effects.sets",
+        "0.4.5",
+        kind="refused",
+        old="core.ordered_effects and its like are sets of effects, and DebugEffect has members",
+        advice="add_type and contains",
+        needs_date=True,
+        probe="""
+            from jax._src import debugging
+            effects = debugging.DebugEffect
+            [each in jax.core.ordered_effects for each in (effects.PRINT, effects.ORDERED_PRINT)]
+        """,
+    ),
+    Behaviour(
+        "effects.lowering",
+        "0.4.31",
+        kind="refused",
+        old="A lowering's token is a tuple, and emit_python_callback takes has_side_effect by position",
+        advice="jax.experimental.io_callback",
+        functions=("jax.interpreters.mlir.emit_python_callback",),
+        needs_date=True,
+        probe="""
+            from jax.interpreters import mlir
+            def lower(ctx, value):
+                call = (lambda v: (-v,), None, [value], ctx.avals_in, ctx.avals_out, True)
+                results, _, kept = mlir.emit_python_callback(ctx, *call)
+                ctx.module_context.add_keepalive(kept)
+                return results
+            negative = core.Primitive("negative")
+            negative.def_abstract_eval(lambda v: v)
+            mlir.register_lowering(negative, lower)
+            [jax.jit(negative.bind)(x), mlir.TokenSet({"effect": (7,)}).get("effect")]
+        """,
+    ),
 ]

@@ -142,4 +142,17 @@ CHANGES: list[Record] = [
             [array.mesh.shape["d"], array.mesh_axes[0], len(array.local_shards), array.local_data(1)]
         """,
     ),
+    Behaviour(
+        "sharding.op_shardings",
+        "0.4.12",
+        kind="refused",
+        old="A sharding has the private _to_xla_op_sharding",
+        advice="its is_equivalent_to or shard_shape",
+        probe="""
+            from jax.experimental import maps, pjit, sharding
+            mesh = maps.Mesh(np.array(jax.devices()[:2]), ("d",))
+            rows = sharding.MeshPspecSharding(mesh, pjit.PartitionSpec("d"))
+            list(rows._to_xla_op_sharding(2).tile_assignment_dimensions)
+        """,
+    ),
 ]

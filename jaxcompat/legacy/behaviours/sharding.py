@@ -105,3 +105,13 @@ def global_arrays(restore: Restorer) -> None:
         local_shards=operator.attrgetter("addressable_shards"),
         local_data=operator.attrgetter("addressable_data"),
     )
+
+
+def op_shardings(restore: Restorer) -> None:
+    if restore.change.changed <= _callers.RUNNING:
+        _members.add_attribute(
+            restore,
+            jax.sharding.Sharding,
+            "_to_xla_op_sharding",
+            lambda self, num_dimensions: self._to_xla_hlo_sharding(num_dimensions).to_proto(),
+        )
