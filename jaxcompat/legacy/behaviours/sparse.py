@@ -33,7 +33,9 @@ def buffers(restore: Restorer) -> None:
         for name, changed in ON_BUFFERS_UNTIL.items():
             module = sys.modules[f"{PACKAGE}.{name.partition('_')[0]}"]
             if changed <= _callers.RUNNING:
-                adapter = functools.partial(_on_buffers, module, name)
-                restore.replace_exported(module, PACKAGE, name, adapter, functools.partial(is_due, name))
+                adapter, when = functools.partial(_on_buffers, module, name), functools.partial(is_due, name)
+                restore.replace(adapter, f"{PACKAGE}.{name}", when=when)
+                # JAX's classes call the function in its own module.
+                restore.replace_method(module, name, adapter, when)
 
     restore.patches.after_import(PACKAGE, patch)

@@ -223,4 +223,10 @@ def donation_vector(restore: Restorer) -> None:
         return today(donate_argnums, names[0] if names else (), jax.tree_util.tree_structure((args, kwargs)))
 
     if restore.change.changed <= _callers.RUNNING:
-        restore.replace(flags, when=lambda *args, **kwargs: isinstance(args[-1], dict))
+        restore.replace_exported(
+            find("jax._src:api_util"),
+            "jax.api_util",
+            "donation_vector",
+            flags,
+            when=lambda *args, **kwargs: bool(args) and isinstance(args[-1], dict),
+        )
