@@ -125,4 +125,12 @@ CHANGES: list[Record] = [
         advice="a subclass that overrides bind",
         probe="core.Primitive('own').def_custom_bind(abs)(-1)",
     ),
+    Behaviour(
+        "binding.types_without_effects",
+        "0.3.6",
+        kind="silent",
+        old="A primitive's abstract_eval gives the types of the results alone, without the effects",
+        advice="its first result",
+        probe="isinstance(jax.lax.neg_p.abstract_eval(jax.core.ShapedArray((2,), x.dtype)), tuple)",
+    ),
 ]

@@ -136,6 +136,15 @@ CHANGES: list[Record] = [
         probe="jax.pmap(jax.pmap(lambda v: jax.lax.psum(v, ('i', 'j')), 'i'), 'j')(x[None, :2])",
     ),
     Behaviour(
+        "pmap.strong_results",
+        "0.3.5",
+        kind="silent",
+        old="A float that pmap returns is never weakly typed, and so widens 16-bit arrays",
+        advice="astype on the result",
+        functions=("jax.pmap",),
+        probe="jax.pmap(lambda v: 1.0, devices=jax.devices()[:2])(x[:2]) * x[:2].astype('bfloat16')",
+    ),
+    Behaviour(
         "pmap.no_donation_on_cpu",
         "0.3.24",
         kind="refused",

@@ -10,7 +10,7 @@ from typing import cast
 
 from jaxcompat._patching.ledger import MISSING
 from jaxcompat.legacy import _callers, _members, _wrapping, tracing
-from jaxcompat.legacy._restorer import Restorer
+from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Function, Keywords
 
 if tracing.is_supported():
@@ -197,3 +197,30 @@ def custom_bind(restore: Restorer) -> None:
         return bind
 
     _members.add_attribute(restore, core.Primitive, "def_custom_bind", def_custom_bind)
+
+
+class _AbstractEval:
+    """Stands in the class, in front of the rule that each primitive has as an attribute of its own."""
+
+    def __init__(self, restore: Restorer, default: Function) -> None:
+        self._restore, self._default = restore, default
+
+    def __get__(self, primitive: core.Primitive | None, owner: type | None = None) -> Function:
+        if primitive is None:
+            return self._default
+        rule: Function = vars(primitive).get("abstract_eval") or MethodType(self._default, primitive)
+        if not gets(self._restore.change, _callers.user_of(sys._getframe(1))):
+            return rule
+        self._restore.report()
+        return lambda *avals, **params: cast("tuple[object, object]", rule(*avals, **params))[0]
+
+    def __set__(self, primitive: core.Primitive, rule: Function) -> None:
+        vars(primitive)["abstract_eval"] = rule
+
+    def __delete__(self, primitive: core.Primitive) -> None:
+        del vars(primitive)["abstract_eval"]
+
+
+@tracing.if_supported
+def types_without_effects(restore: Restorer) -> None:
+    restore.patches.wrap(core.Primitive, "abstract_eval", functools.partial(_AbstractEval, restore))

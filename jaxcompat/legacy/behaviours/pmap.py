@@ -19,7 +19,7 @@ from jaxcompat._jax.types import Array, Index, Shape, Sharding
 from jaxcompat.legacy import _callers, _wrapping
 from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
-from jaxcompat.legacy.behaviours import _pmapped, transformations
+from jaxcompat.legacy.behaviours import _pmapped, dtypes, transformations
 from jaxcompat.legacy.behaviours._placement import (
     is_from_pmap,
     mapped_axis,
@@ -93,6 +93,20 @@ def nested(restore: Restorer) -> None:
             return on_this_device(fun, options, args, kwargs)
 
         return PmapFunction(call, mapped, (fun, *args), given)
+
+    if _is_shard_map():
+        restore.replace(pmap, reports=False)
+
+
+def strong_results(restore: Restorer) -> None:
+    def pmap(today: Callable[..., Function], fun: Function, *args: Any, **given: Any) -> Function:
+        mapped = today(fun, *args, **given)
+        return PmapFunction(
+            lambda *args, **kwargs: dtypes.strong(restore, mapped(*args, **kwargs)),
+            mapped,
+            (fun, *args),
+            given,
+        )
 
     if _is_shard_map():
         restore.replace(pmap, reports=False)
