@@ -262,6 +262,6 @@ def plain_type_aliases(restore: Restorer) -> None:
     def patch() -> None:
         for name in ("ArrayLike", "DTypeLike"):
             plain = _spelt_out(vars(sys.modules["numpy.typing"])[name])
-            _members.substitute(restore, f"numpy.typing.{name}", plain)
+            _members.substitute(restore, f"numpy.typing.{name}", plain, reports=True)
 
     restore.patches.after_import("numpy.typing", patch)

@@ -158,6 +158,8 @@ def nan_checks_stay_on(restore: Restorer) -> None:
         stock(value)
         if all(option.get_local() is unset for option in options):
             check.set_local(unset)
+            if any(option.value for option in options):
+                restore.report()
 
     for option in options if check is not None else ():
         stock = option._update_thread_local_hook
