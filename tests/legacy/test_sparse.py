@@ -32,3 +32,11 @@ def test_csr_on_buffers_beside_whole_matrices():
     matrix = sparse.bcoo_fromdense(DENSE)
     assert sparse.bcoo_extract(matrix.indices, jnp.negative(DENSE)).tolist() == [-2, -3, -4]
     assert (sparse.CSR.fromdense(DENSE) @ VECTOR).tolist() == (matrix @ VECTOR).tolist() == [20, 403]
+
+
+@written_for("0.2.28")
+def test_sparsify_works_beside_the_functions_on_buffers():
+    from jax.experimental import sparse
+
+    summed = sparse.sparsify(lambda matrix: matrix.T.sum(0))(sparse.BCOO.fromdense(DENSE))
+    assert summed.todense().tolist() == [2, 7]

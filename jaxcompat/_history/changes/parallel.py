@@ -182,6 +182,15 @@ CHANGES: list[Record] = [
         probe=f"{_ROWS}.addressable_data(0).shape == (3,)",
     ),
     Behaviour(
+        "pmap.devices_of_the_sharding",
+        "0.8.0",
+        kind="refused",
+        needs_date=True,
+        old="The sharding of pmap's result has devices",
+        advice="its mesh.devices",
+        probe=f"[device.id for device in {_ROWS}.sharding.devices]",
+    ),
+    Behaviour(
         "named_axes.in_einsum",
         "0.4.22",
         kind="refused",

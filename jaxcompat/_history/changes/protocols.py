@@ -13,7 +13,8 @@ CHANGES: list[Record] = [
             class Weight:
                 def __jax_array__(self):
                     return x
-            jax.jit(lambda v: v * 3)(Weight()), jax.lax.add(Weight(), x), jnp.sin(Weight())
+            slope = jax.grad(jax.jit(jnp.sum))(Weight())
+            jax.jit(lambda v: v * 3)(Weight()), jax.lax.add(Weight(), x), jnp.sin(Weight()), slope
         """,
     ),
 ]

@@ -16,7 +16,7 @@ import numpy as np
 from jaxcompat._jax import context, era
 from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, Index, Shape, Sharding
-from jaxcompat.legacy import _callers, _wrapping
+from jaxcompat.legacy import _callers, _members, _wrapping
 from jaxcompat.legacy._restorer import Restorer, gets
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 from jaxcompat.legacy.behaviours import _pmapped, dtypes, transformations
@@ -208,6 +208,16 @@ def shards_lack_the_axis(restore: Restorer) -> None:
         restore.replace(assemble, "jax.make_array_from_single_device_arrays", when=lacks_the_axis)
         for name in ("addressable_shards", "global_shards"):
             restore.patches.wrap(owner, name, functools.partial(_property, restore, shards))
+
+
+def devices_of_the_sharding(restore: Restorer) -> None:
+    def devices(sharding: jax.sharding.NamedSharding) -> object:
+        if not is_from_pmap(sharding):
+            raise AttributeError("Only the sharding of a result of pmap has the attribute 'devices'.")
+        return sharding.mesh.devices
+
+    if _is_shard_map():
+        _members.add_attribute(restore, jax.sharding.NamedSharding, "devices", property(devices))
 
 
 def _property(restore: Restorer, adapter: Function, inner: Any) -> property:

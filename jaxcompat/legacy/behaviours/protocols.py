@@ -47,4 +47,7 @@ def jax_array(restore: Restorer) -> None:
     if is_refused and all([avals, typeof, find("jax._src.dtypes:canonicalize_value")]):
         # JAX looks a value's classes up in this table. `object` comes last, so no array gets that far.
         restore.patches.add_item(avals, object, aval_of)
-        restore.patches.wrap(sys.modules["jax._src.dtypes"], "canonicalize_value", converting)
+        # The module of `grad` and `vjp` has imported the function by name.
+        for module in (sys.modules["jax._src.dtypes"], sys.modules["jax._src.api"]):
+            if "canonicalize_value" in vars(module):
+                restore.patches.wrap(module, "canonicalize_value", converting)

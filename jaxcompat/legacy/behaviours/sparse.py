@@ -27,7 +27,9 @@ def _on_buffers(module: ModuleType, name: str, today: Function, /, *args: object
 
 def buffers(restore: Restorer) -> None:
     def is_due(name: str, /, *args: object, **kwargs: object) -> bool:
-        return _callers.predates(_callers.caller(), ON_BUFFERS_UNTIL[name])
+        # The rules of `sparsify` call the public functions too, on behalf of old code, with whole matrices.
+        is_on_buffers = not any(isinstance(each, sys.modules[PACKAGE].JAXSparse) for each in args)
+        return is_on_buffers and _callers.predates(_callers.caller(), ON_BUFFERS_UNTIL[name])
 
     def patch() -> None:
         for name, changed in ON_BUFFERS_UNTIL.items():
