@@ -191,9 +191,10 @@ def mhlo_dialect(restore: Restorer) -> None:
 
 
 def compiled_modules(restore: Restorer) -> None:
-    _members.add_attribute(
-        restore, jax.stages.Compiled, "compiler_ir", lambda self: self.runtime_executable().hlo_modules()
-    )
+    if restore.change.changed <= _callers.RUNNING:
+        _members.add_attribute(
+            restore, jax.stages.Compiled, "compiler_ir", lambda self: self.runtime_executable().hlo_modules()
+        )
 
 
 def vectorize_promotes_ranks(restore: Restorer) -> None:
