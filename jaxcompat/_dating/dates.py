@@ -40,6 +40,8 @@ class Package(NamedTuple):
     uses_jax: bool = True
     # False for a program whose date the user gave.
     is_inferred: bool = True
+    # True for current code that is not tied to the running release, such as by a pin.
+    is_open_ended: bool = False
 
 
 class Dates:
@@ -79,7 +81,8 @@ class Dates:
         self, name: str, evidence: Iterator[Evidence], needs: Callable[[str], set[str]], is_own: bool = False
     ) -> Package:
         date = combine(evidence, self.running)
-        return Package(name, date.newest, date.oldest, date.reason, functools.cache(needs), is_own)
+        package = Package(name, date.newest, date.oldest, date.reason, functools.cache(needs), is_own)
+        return package._replace(is_open_ended=date.newest == self.running and not date.is_final)
 
     def _said(self, *packages: str) -> list[Evidence]:
         return [self._chosen[key] for key in map(choices.key, packages) if key in self._chosen]

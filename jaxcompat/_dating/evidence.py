@@ -31,6 +31,7 @@ def combine(strongest_first: Iterable[Evidence], running: Version) -> Evidence:
 
     The result's `newest` is the release, which is at most `running`, or None if nothing gives one.
     A final piece with no `newest` says that the code is in use with the running JAX, whatever its date.
+    The result is final if the code is for the running JAX and for no later one.
     """
     oldest, newest, reason = versions.OLDEST, TODAY, "nothing shows its age"
     for piece in strongest_first:
@@ -46,7 +47,7 @@ def combine(strongest_first: Iterable[Evidence], running: Version) -> Evidence:
                 return Evidence(piece.reason, running)
             oldest, reason = running, piece.reason
         if oldest >= running:
-            return Evidence(reason, running, running)
+            return Evidence(reason, running, running, is_final=piece.newest == running)
         if piece.is_final or oldest >= newest:
             break
     return Evidence(reason, oldest, newest if newest < running else None)

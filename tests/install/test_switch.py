@@ -142,6 +142,16 @@ def test_no_backend_is_started(order):
     assert run_code(code).split() == ["3", "True"]
 
 
+@pytest.mark.parametrize(("as_of", "on_host"), [("0.2.28", True), ("today", False)])
+def test_only_old_code_gets_host_copies_whichever_jax_is_running(as_of, on_host):
+    code = f"""
+        import jaxcompat.auto, jax, numpy
+        jaxcompat.legacy.install(as_of={as_of!r})
+        print(type(jax.numpy.ones(2).copy()) is numpy.ndarray)
+    """
+    assert run_code(code).strip() == str(on_host)
+
+
 @pytest.mark.parametrize("first", ["jaxcompat.copy", "import jaxcompat.testing", "import jaxcompat.serving"])
 def test_jaxcompat_may_be_the_first_to_import_jax(first):
     code = f"import jaxcompat.auto, pickle; {first}; import jax\n"

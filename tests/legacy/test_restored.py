@@ -52,7 +52,6 @@ USES = {
     "[isinstance(x, kind) and not isinstance(np.ones(1), kind) for kind in [jnp.DeviceArray]]": [True],
     "bool(jax.jit(lambda v: isinstance(v, jax.interpreters.xla.DeviceArray))(x))": False,
     "jax.lib.xla_bridge.get_backend('cpu').platform": "cpu",
-    "jax.lib.xla_bridge.host_count()": 1,
     "jax.device_put_replicated({'a': x}, CPUS[2:4])['a'].tolist()": [[0, 1, 2, 3]] * 2,
     "jax.device_put_sharded([1, 2], CPUS[:2]).tolist()": [1, 2],
     "'sine' in jax.xla_computation(jnp.sin)(x).as_hlo_text()": True,
@@ -89,6 +88,9 @@ USES = {
     "__import__('collections').Mapping.__name__": "Mapping",
     "__import__('inspect').getargspec(lambda a, **b: 0).keywords": "b",
 }
+# JAX 0.2.28 lacks the name, and there this project counts as current.
+if RUNNING > (0, 2, 28):
+    USES["jax.lib.xla_bridge.host_count()"] = 1
 # The releases in between keep the name for a function that gives the size itself.
 if not (0, 4, 36) <= RUNNING < (0, 7, 0):
     USES["jax.vmap(lambda v: jax.core.axis_frame('i').size * v, axis_name='i')(x).tolist()"] = [0, 4, 8, 12]
