@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import importlib
 import sys
 from collections.abc import Callable, Iterator
@@ -136,7 +137,10 @@ class _Layer:
                 self._on.pop(place).close()
         if changed_results and hasattr(jax, "clear_caches"):
             # A function that has been traced once would keep the behaviour of that moment.
+            # The jaxlib of JAX 0.4.13 crashes if a cache's key dies meanwhile, so everything is held on to.
+            held = gc.get_objects() if RUNNING < (0, 4, 30) else []
             jax.clear_caches()
+            held.clear()
 
 
 def _loaded_modules() -> Iterator[tuple[str, str]]:

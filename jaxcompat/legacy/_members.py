@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Protocol
 
+from jaxcompat._patching import ledger
 from jaxcompat._patching.ledger import MISSING
 from jaxcompat.legacy import _callers, _modules
 from jaxcompat.legacy._restorer import Restorer, gets
@@ -22,7 +23,10 @@ class _ForOldCode:
         self._restore, self._name, self._descriptor = restore, name, descriptor
 
     def _check(self, owner: type | None) -> None:
-        if not gets(self._restore.change, _callers.user_of(sys._getframe(2))):
+        reader = sys._getframe(2)
+        # Some of jaxlib's classes read an attribute before they let it be replaced or deleted.
+        is_patching = reader.f_globals is vars(ledger)
+        if is_patching or not gets(self._restore.change, _callers.user_of(reader)):
             raise AttributeError(f"{getattr(owner, '__name__', '')!r} object has no attribute {self._name!r}")
         self._restore.report()
 

@@ -39,6 +39,12 @@ def test_uninstall_leaves_jax_exactly_as_found():
     assert snapshot() == before
 
 
+def test_switching_the_layer_on_and_off_warns_of_nothing(recwarn):
+    with jaxcompat.legacy.install(as_of="0.2.28"):
+        pass
+    assert [str(each.message) for each in recwarn if "jaxcompat" in str(each.message)] == []
+
+
 def test_a_handle_undoes_only_its_own_call():
     with jaxcompat.install():
         with jaxcompat.install():

@@ -16,6 +16,21 @@ from tests.support import CPUS
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 RECORDED = {id: {versions.of(key): got for key, got in each.items()} for id, each in recorded().items()}
 RELEASES = sorted({release for each in RECORDED.values() for release in each})
+# The oldest tested JAX on which a behaviour, or each one of a module, is restored. See docs/limits.md.
+RESTORED_FROM = {
+    **dict.fromkeys(("binding", "interpreters", "jaxprs", "traces"), (0, 9, 2)),
+    "conversions.abstract_dtypes": (0, 8, 3),
+    "pmap.shards_lack_the_axis": (0, 8, 3),
+    "sharding.specs_of_arrays": (0, 8, 3),
+    "derivatives.concrete_remat": (0, 6, 2),
+    "effects.lowering": (0, 6, 2),
+    "named_axes.in_einsum": (0, 6, 2),
+    "sharding.pjit_moves_inputs": (0, 6, 2),
+}
+
+
+def is_restored(id):
+    return max(RESTORED_FROM.get(key, ()) for key in (id, id.partition(".")[0])) <= RUNNING
 
 
 def answer(id):
@@ -46,7 +61,8 @@ def last_answer_before(behaviour):
 
 
 def changed(kinds):
-    return [id for id, each in BEHAVIOURS.items() if each.kind in kinds and each.changed <= RUNNING]
+    found = [id for id, each in BEHAVIOURS.items() if each.kind in kinds and each.changed <= RUNNING]
+    return list(filter(is_restored, found))
 
 
 def telling(release):
@@ -56,7 +72,9 @@ def telling(release):
     return {
         id: each[release]
         for id, each in RECORDED.items()
-        if release in each and any(each.get(other) != each[release] for other in beside)
+        if release in each
+        and (release == RUNNING or is_restored(id))
+        and any(each.get(other) != each[release] for other in beside)
     }
 
 
@@ -69,6 +87,8 @@ def test_each_behaviour_has_an_answer_from_before_its_change():
 
 @pytest.mark.parametrize("release", [versions.show(release) for release in RELEASES if release <= RUNNING])
 def test_as_of_gives_the_answers_of_that_release(release):
+    if RUNNING < (0, 4, 13) and versions.of(release) != RELEASES[0]:
+        pytest.skip("this JAX cannot forget what it has traced as of another release")
     recorded = telling(versions.of(release))
     with jaxcompat.legacy.install(as_of=release):
         answers = {id: answer(id) for id in recorded}

@@ -166,7 +166,7 @@ def test_views_pass_the_checks_of_jax():
     assert closed.out_avals[0].shape == ()
 
 
-@written_for("0.4.13", "0.4.30")
+@written_for("0.4.13", "0.4.30", needs_newest=True)
 def test_an_annotated_function_is_traced_by_its_types():
     from jax._src import linear_util as lu
     from jax.interpreters import partial_eval as pe

@@ -71,7 +71,6 @@ USES = {
     "jnp.quantile(x, 0.5, interpolation='lower').item()": 1,
     "jax.lax.tie_in(x, 2)": 2,
     "jax.scipy.linalg.solve(jnp.diag(x[1:3]), x[1:3], sym_pos=True).round(4).tolist()": [1, 1],
-    "jax.grad(jax.checkpoint(jnp.square, concrete=False))(3.0).item()": 6,
     "sorted(jax.random.shuffle(jax.random.PRNGKey(0), x).tolist())": [0, 1, 2, 3],
     "jax.util.safe_zip([1], [2])": [(1, 2)],
     "jax.util.split_dict({'a': 1, 'b': 2}, 'ba')": [2, 1],
@@ -91,6 +90,9 @@ USES = {
 # JAX 0.2.28 lacks the name, and there this project counts as current.
 if RUNNING > (0, 2, 28):
     USES["jax.lib.xla_bridge.host_count()"] = 1
+# The releases in between refuse only `concrete=True`, and the layer warns of either value.
+if not (0, 3, 17) <= RUNNING < (0, 10, 0):
+    USES["jax.grad(jax.checkpoint(jnp.square, concrete=False))(3.0).item()"] = 6
 # The releases in between keep the name for a function that gives the size itself.
 if not (0, 4, 36) <= RUNNING < (0, 7, 0):
     USES["jax.vmap(lambda v: jax.core.axis_frame('i').size * v, axis_name='i')(x).tolist()"] = [0, 4, 8, 12]

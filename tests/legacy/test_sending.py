@@ -35,6 +35,8 @@ result = {
 
 @pytest.mark.parametrize("kind", ["jit", "pmap", "custom_jvp", "custom_vjp", "relu"])
 def test_a_transformed_function_survives_cloudpickle(kind):
+    if kind == "custom_vjp" and RUNNING < (0, 11, 0):
+        pytest.skip("this JAX cannot unpickle its own")
     with jaxcompat.legacy.install(as_of="0.2.28"):
         function = run(FUNCTIONS)[0][kind]
         function(np.ones(1))

@@ -120,7 +120,7 @@ PROGRAMS = [
     "concrete = False\njax.grad(jax.remat(jnp.sum, concrete=concrete, prevent_cse=True))(x)",
     "jax.vmap(lambda v: jax.pure_callback(np.negative, v, v, vectorized=x.size > 0))(x)",
     "jax.scipy.linalg.solve(jnp.eye(3) * 2, x, sym_pos=True), jnp.sort(x, kind='stable')",
-    "jax.nn.softmax(x, where=x < 9, initial=0.0).sum()",
+    "jax.nn.softmax(0 * x, where=x > 0, initial=0.0)",
     "from jax.interpreters import xla\np = jax.core.Primitive('p')\np.def_abstract_eval(lambda v: v)\n"
     "xla.translations[p] = xla.lower_fun(lambda v: v + 1, multiple_results=False)\njax.jit(p.bind)(x)",
     "import jax.dlpack\njax.dlpack.from_dlpack(jax.dlpack.to_dlpack(x))",

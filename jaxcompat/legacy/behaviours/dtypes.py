@@ -42,7 +42,8 @@ def as_float(value: ArrayLike) -> Array:
 
 def strong(restore: Restorer, results: object) -> object:
     def convert(result: Array) -> Array:
-        if not (getattr(result, "weak_type", False) and jnp.issubdtype(result.dtype, jnp.inexact)):
+        aval = getattr(result, "aval", result)
+        if not (getattr(aval, "weak_type", False) and jnp.issubdtype(result.dtype, jnp.inexact)):
             return result
         restore.report()
         return jax.lax.convert_element_type(result, result.dtype)

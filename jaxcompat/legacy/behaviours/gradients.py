@@ -84,9 +84,8 @@ def zero_to_the_zero(restore: Restorer) -> None:
     def may_be_zero(base: object = None, exponent: object = 1, *others: object, **options: object) -> bool:
         # A whole exponent has its own rule, and a literal one can be read.
         is_known = isinstance(exponent, int) or (isinstance(exponent, float) and exponent != 0)
-        return (
-            isinstance(base, Tracer) and not is_known and isinstance(exponent, (float, jax.Array, np.ndarray))
-        )
+        kinds = (float, np.ndarray, jnp.ndarray)
+        return isinstance(base, Tracer) and not is_known and isinstance(exponent, kinds)
 
     def power(today: Today, base: Array, exponent: ArrayLike) -> Array:
         return today(jnp.where((base == 0) & jnp.equal(exponent, 0), 1, base), exponent)

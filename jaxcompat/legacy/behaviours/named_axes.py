@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import cast
 
+from jaxcompat._jax.probe import find
 from jaxcompat.legacy._restorer import Restorer
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords
 
@@ -14,8 +14,7 @@ def in_einsum(restore: Restorer) -> None:
     def repair(einsum: Function, args: Arguments, kwargs: Keywords) -> Callable[[], object] | None:
         if not args or not isinstance(args[0], str) or "{" not in args[0]:
             return None
-        from jaxcompat.legacy.restored.maps import xeinsum
-
-        return functools.partial(cast(Function, xeinsum), *args)
+        xeinsum = find("jaxcompat.legacy.restored.maps:xeinsum")
+        return functools.partial(xeinsum, *args) if xeinsum else None
 
     restore.retry(repair)

@@ -108,8 +108,7 @@ def strong_results(restore: Restorer) -> None:
             given,
         )
 
-    if _is_shard_map():
-        restore.replace(pmap, reports=False)
+    restore.replace(pmap, reports=False)
 
 
 def no_donation_on_cpu(restore: Restorer) -> None:

@@ -49,11 +49,11 @@ def no_varying_types(restore: Restorer) -> None:
         """Outside jit the body may branch on a replicated value. Without types, only the values show that."""
 
         def to_concrete_value(tracer: ShardMapTracer) -> object:
-            found = today(tracer)
-            if found is not None or type(tracer.val) not in era.ARRAY_TYPES or not restore.applies():
-                return found
+            # Without its check of replication, some releases of JAX take the first block for them all.
+            if type(tracer.val) not in era.ARRAY_TYPES or not restore.applies():
+                return today(tracer)
             blocks = np.asarray(tracer.val)
-            return blocks[0] if (blocks == blocks[:1]).all() else None
+            return blocks[0] if len({block.tobytes() for block in blocks}) == 1 else None
 
         return to_concrete_value
 

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax._src.interpreters.batching import fancy_primitive_batchers
 from jax.extend.core import Primitive
 from jax.interpreters import ad, mlir
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -193,7 +194,7 @@ _contract_p.def_impl(_psum)
 _contract_p.def_abstract_eval(lambda x, axes: x)
 mlir.register_lowering(_contract_p, mlir.lower_fun(_psum, multiple_results=False))
 ad.deflinear2(_contract_p, lambda cotangent, x, axes: [cotangent])
-find("jax._src.interpreters.batching:fancy_primitive_batchers")[_contract_p] = _contract_batch
+fancy_primitive_batchers[_contract_p] = _contract_batch
 
 
 def pdot(
