@@ -12,7 +12,7 @@ from typing import NamedTuple
 from jaxcompat._dating import choices, distributions, names, pins, program
 from jaxcompat._dating.choices import BARE, PROGRAM, Choices
 from jaxcompat._dating.distributions import Distribution
-from jaxcompat._dating.evidence import Evidence, combine
+from jaxcompat._dating.evidence import TODAY, Evidence, combine
 from jaxcompat._dating.program import Facts, Program
 from jaxcompat._history import versions
 from jaxcompat._history.versions import Version
@@ -40,8 +40,8 @@ class Package(NamedTuple):
     uses_jax: bool = True
     # False for a program whose date the user gave.
     is_inferred: bool = True
-    # True for current code that is not tied to the running release, such as by a pin.
-    is_open_ended: bool = False
+    # For current code, the last release that it can be for. A pin makes that the running one.
+    last: Version = TODAY
 
 
 class Dates:
@@ -81,8 +81,8 @@ class Dates:
         self, name: str, evidence: Iterator[Evidence], needs: Callable[[str], set[str]], is_own: bool = False
     ) -> Package:
         date = combine(evidence, self.running)
-        package = Package(name, date.newest, date.oldest, date.reason, functools.cache(needs), is_own)
-        return package._replace(is_open_ended=date.newest == self.running and not date.is_final)
+        needs = functools.cache(needs)
+        return Package(name, date.newest, date.oldest, date.reason, needs, is_own, last=date.last)
 
     def _said(self, *packages: str) -> list[Evidence]:
         return [self._chosen[key] for key in map(choices.key, packages) if key in self._chosen]

@@ -20,6 +20,8 @@ class Evidence(NamedTuple):
     newest: Version | None = None
     # False if weaker evidence may still choose within the range.
     is_final: bool = False
+    # Where the combined evidence says that code is current: the last release that it can be for.
+    last: Version = TODAY
 
     @classmethod
     def exactly(cls, reason: str, release: Version) -> Evidence:
@@ -31,7 +33,6 @@ def combine(strongest_first: Iterable[Evidence], running: Version) -> Evidence:
 
     The result's `newest` is the release, which is at most `running`, or None if nothing gives one.
     A final piece with no `newest` says that the code is in use with the running JAX, whatever its date.
-    The result is final if the code is for the running JAX and for no later one.
     """
     oldest, newest, reason = versions.OLDEST, TODAY, "nothing shows its age"
     for piece in strongest_first:
@@ -47,7 +48,7 @@ def combine(strongest_first: Iterable[Evidence], running: Version) -> Evidence:
                 return Evidence(piece.reason, running)
             oldest, reason = running, piece.reason
         if oldest >= running:
-            return Evidence(reason, running, running, is_final=piece.newest == running)
+            return Evidence(reason, running, running, last=piece.newest or TODAY)
         if piece.is_final or oldest >= newest:
             break
     return Evidence(reason, oldest, newest if newest < running else None)

@@ -33,7 +33,7 @@ def gets(change: Behaviour, package: Package) -> bool:
     """Whether a package sees this change undone."""
     if change.follows_program:
         package = _callers.program()
-    if package.is_open_ended or (change.is_gradual and _callers.is_current(package)):
+    if _callers.is_current(package) and (change.is_gradual or change.changed <= package.last):
         return False
     if change.kind == "silent" or change.needs_date:
         return _callers.predates(package, change.changed)

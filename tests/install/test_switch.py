@@ -148,7 +148,7 @@ def test_no_backend_is_started(order):
     assert run_code(code).split() == ["3", "True"]
 
 
-@pytest.mark.parametrize(("as_of", "on_host"), [("0.2.28", True), ("today", False)])
+@pytest.mark.parametrize(("as_of", "on_host"), [("0.2.28", True), ("0.4.30", False), ("today", False)])
 def test_only_old_code_gets_host_copies_whichever_jax_is_running(as_of, on_host):
     code = f"""
         import jaxcompat.auto, jax, numpy

@@ -5,9 +5,10 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from jax import lax
 
-from tests.legacy.releases import written_for
+from tests.legacy.releases import RUNNING, written_for
 
 ALL = ("0.2.28", "0.3.17", "0.4.13", "0.4.30", "0.6.2")
 BEFORE_EXTEND = ALL[:-1]
@@ -166,7 +167,8 @@ def test_views_pass_the_checks_of_jax():
     assert closed.out_avals[0].shape == ()
 
 
-@written_for("0.4.13", "0.4.30", needs_newest=True)
+@pytest.mark.skipif((0, 4, 30) < RUNNING < (0, 12, 2), reason="this JAX has the name, with other arguments")
+@written_for("0.4.13", "0.4.30")
 def test_an_annotated_function_is_traced_by_its_types():
     from jax._src import linear_util as lu
     from jax.interpreters import partial_eval as pe

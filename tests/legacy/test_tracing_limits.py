@@ -28,7 +28,7 @@ def test_current_code_sees_an_old_jaxpr_in_todays_form(beside_old_code):
     assert ClosedJaxpr is Jaxpr and type(jax.make_jaxpr(jnp.sin)(1.0)) is Jaxpr
     assert not hasattr(closed.invars[0], "count")
     with pytest.raises(TypeError):
-        jax.lax.reduce_max_p.bind(np.ones(2), axes=(0,))
+        jax.lax.top_k_p.bind(np.ones(2), k=1)
     assert not jax.jit(lambda v: issubclass(type(v), jax.Array))(1.0)
 
 

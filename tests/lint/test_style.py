@@ -5,6 +5,7 @@ import ast
 import pytest
 
 from tests.lint.support import fix
+from tests.support import needs_today
 
 HEAD = "import jax\nimport jax.numpy as jnp\n\nx = jnp.ones(2)\n"
 
@@ -86,6 +87,7 @@ def test_an_import_that_has_no_fix_moves_to_where_it_is_needed():
     assert fix(statement + body.format("")) == body.format("    " + statement)
 
 
+@needs_today
 def test_a_move_onto_a_private_name_is_unsafe_and_is_announced(lint, tmp_path):
     code = "from jax.interpreters.batching import BatchTracer\nprint(BatchTracer)\n"
     assert "its only name now is private" in lint({"a.py": code}, "--fix").stdout

@@ -98,7 +98,7 @@ CHANGES: list[Record] = [
         kind="refused",
         old="JAX's primitives are bound with the parameters of their time",
         advice="the function of jax.lax that binds the primitive",
-        probe="jax.lax.reduce_max_p.bind(x, axes=(0,))",
+        probe="jax.lax.top_k_p.bind(x, k=2)[0]",
     ),
     Behaviour(
         "binding.bind_params_pair",

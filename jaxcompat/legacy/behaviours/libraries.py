@@ -235,7 +235,8 @@ def simpson_averages(restore: Restorer) -> None:
         old = importlib.import_module("jaxcompat.legacy.restored.scipy_library")
         return functools.partial(old.simps, *args, **kwargs)
 
-    _offer(restore, simpson)
+    # SciPy 1.11 to 1.13 still have the older name, and give it the new rule too.
+    _offer(restore, simpson, *restore.change.functions, "scipy.integrate.simps")
 
 
 def mode_keeps_its_axis(restore: Restorer) -> None:

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from typing import NamedTuple, cast
 
+import jax
 from jax._src import core
 from jax._src import linear_util as lu
 
@@ -87,12 +88,12 @@ def _group_scan_inputs(params: Params, operands: Operands) -> None:
 
 
 def _inline_as_bool(params: Params, operands: Operands) -> None:
-    params["inline"] = params["inline"] in (core.Inline.JAX_EARLY, core.Inline.JAX_LATE)
+    params["inline"] = params["inline"] in (jax.Inline.JAX_EARLY, jax.Inline.JAX_LATE)
 
 
 def _inline_as_enum(params: Params, operands: Operands) -> None:
     if isinstance(params.get("inline"), bool):
-        params["inline"] = core.Inline.JAX_EARLY if params["inline"] else core.Inline.AUTO
+        params["inline"] = jax.Inline.JAX_EARLY if params["inline"] else jax.Inline.AUTO
 
 
 def _mesh_of(resource_env: object) -> object:

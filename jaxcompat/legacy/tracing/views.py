@@ -17,7 +17,7 @@ from jaxcompat.legacy.tracing import parameters
 from jaxcompat.legacy.tracing.parameters import NO_DEBUG_INFO, Params
 
 # Whether one class has taken over the jobs of `Jaxpr` and `ClosedJaxpr`.
-ARE_MERGED = "ClosedJaxpr" not in vars(core)
+ARE_MERGED = hasattr(core.Jaxpr, "with_consts")
 Operation = tuple[core.Primitive, Params]
 
 
@@ -266,7 +266,8 @@ def reopened(jaxpr: core.Jaxpr, constants: int) -> core.Jaxpr:
 
 
 def new_closed(jaxpr: core.Jaxpr, consts: Sequence[object]) -> core.Jaxpr:
-    return cast(core.Jaxpr, vars(core).get("ClosedJaxpr", ClosedJaxpr)(jaxpr, consts))
+    make = ClosedJaxpr if ARE_MERGED else vars(core)["ClosedJaxpr"]
+    return cast(core.Jaxpr, make(jaxpr, consts))
 
 
 OpenJaxpr.__name__ = "Jaxpr"
