@@ -50,6 +50,15 @@ CHANGES: list[Record] = [
         probe="x.astype('bfloat16') / jnp.log2(4.0)",
     ),
     Behaviour(
+        "dtypes.uint32_promotes_to_int64",
+        "0.7.2",
+        kind="silent",
+        old="promote_types gives int64 for uint32 and a signed integer, with x64 off too",
+        advice="np.promote_types",
+        functions=("jax.numpy.promote_types",),
+        probe="[str(jnp.promote_types('uint32', other)) for other in ('int8', 'int32', 'uint8', int)]",
+    ),
+    Behaviour(
         "dtypes.polyval_gives_floats",
         "0.10.1",
         kind="silent",

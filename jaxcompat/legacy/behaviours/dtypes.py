@@ -83,6 +83,17 @@ def strong_results(restore: Restorer) -> None:
             )
 
 
+def uint32_promotes_to_int64(restore: Restorer) -> None:
+    def promote_types(today: Callable[[type, type], object], a: type, b: type) -> object:
+        result = today(a, b)
+        if result != np.int32 or np.uint32 not in (np.dtype(a), np.dtype(b)):
+            return result
+        restore.report()
+        return np.dtype(np.int64)
+
+    restore.replace(promote_types, reports=False)
+
+
 def polyval_gives_floats(restore: Restorer) -> None:
     def are_integers(p: ArrayLike = 0.0, x: ArrayLike = 0.0, **options: object) -> bool:
         return _is_integer(p) and _is_integer(x)
