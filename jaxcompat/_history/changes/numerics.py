@@ -162,4 +162,15 @@ CHANGES: list[Record] = [
         functions=("jax.numpy.unique",),
         probe="jnp.unique(jnp.eye(2), return_inverse=True, axis=0)",
     ),
+    Behaviour(
+        "lapack.from_scipy",
+        "0.12.2",
+        kind="silent",
+        old="On CPU, eig and schur give the signs and the order of SciPy's LAPACK",
+        advice="code that works with either sign of a vector, and sorts the eigenvalues",
+        follows_program=True,
+        # For most matrices the signs also depend on the processor.
+        probe="jnp.sign(jnp.linalg.eig(jnp.array([[-2.0, 4, 3, 2], [4, -2, 4, 2], [3, 4, 3, 4], "
+        "[2, 3, 5, 4]]))[1].real)",
+    ),
 ]
