@@ -192,6 +192,14 @@ def test_a_computation_can_be_built_for_named_axes():
     assert "all-reduce" in built.as_hlo_text()
 
 
+@written_for("0.2.28", "0.3.17")
+def test_a_backend_compiles_and_runs_a_computation():
+    backend, x = jax.devices("cpu")[0].client, np.arange(3, dtype="float32")
+    compiled = backend.compile(jax.xla_computation(lambda v: v * 2, (), None, None, None, "cpu")(x))
+    assert "multiply" in compiled.hlo_modules()[0].to_string()
+    assert np.asarray(compiled.execute([backend.buffer_from_pyval(x)])[0]).tolist() == [0, 2, 4]
+
+
 @written_for("0.3.17", "0.4.30")
 def test_a_subclass_of_shaped_array_gives_the_type_of_its_tangent():
     class Tagged(jax.core.ShapedArray):

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -33,7 +36,12 @@ def test_axes_are_named_by_list_or_dict_and_come_out_where_they_are_asked_for(ma
 
 
 @pytest.mark.parametrize(
-    "dot", [lambda a, b: lax.pdot(a, b, "k"), lambda a, b: jnp.einsum("{i,k},{k,j}->{i,j}", a, b)]
+    "dot",
+    [
+        lambda a, b: lax.pdot(a, b, "k"),
+        lambda a, b: lax.psum(jnp.einsum(",->", a, b, _use_xeinsum=True), "k"),
+        lambda a, b: jnp.einsum("{i,k},{k,j}->{i,j}", a, b),
+    ],
 )
 def test_a_named_axis_can_be_contracted(maps, dot):
     assert np.array_equal(maps.xmap(dot, (["i", "k"], ["k", "j"]), ["i", "j"])(A, B), A @ B)
@@ -81,3 +89,48 @@ def test_a_contraction_has_the_gradient_of_a_dot_from_within_and_from_outside(ma
     product = maps.xmap(lambda a, b: lax.pdot(a, b, "k"), ({1: "k"}, ["k", ...]), [...])
     outside = jax.grad(lambda a: product(a, B).sum())(A)
     assert within.tolist() == outside.tolist() == [[6, 22, 38]] * 2
+
+
+def test_the_same_xmap_made_again_is_not_traced_again_and_keeps_no_function_alive(maps):
+    traced = []
+
+    def double(x):
+        traced.append(x.shape)
+        return x * 2
+
+    for axes in (["i", ...], {0: "i"}, {1: "i"}):
+        assert np.array_equal(maps.xmap(double, axes, axes)(A), A * 2)
+    assert traced == [(3,), (2,)]
+    reference = weakref.ref(double)
+    del double
+    gc.collect()
+    assert reference() is None
+
+
+def test_a_method_can_be_mapped_more_than_once(maps):
+    class Scale:
+        def apply(self, x):
+            return x * 2
+
+    scale = Scale()
+    for x in (A, A, B):
+        assert np.array_equal(maps.xmap(scale.apply, ["i", ...], ["i", ...])(x), x * 2)
+
+
+def test_negative_axes_are_refused(maps):
+    with pytest.raises(ValueError, match="negative axes"):
+        maps.xmap(abs, {-1: "i"}, {0: "i"})
+
+
+@pytest.mark.parametrize(
+    ("draw", "error", "message"),
+    [
+        (jax.nn.initializers.normal(), TypeError, "fold_in"),
+        (lambda key, shape: jnp.zeros(shape), TypeError, r"NamedShape\(2, i=4\)"),
+        (lambda key, shape: jax.random.normal(key, shape), ValueError, "its size is 3"),
+    ],
+)
+def test_a_named_axis_of_a_shape_is_never_dropped(maps, draw, error, message):
+    shape = jax.core.NamedShape(2, i=4)
+    with pytest.raises(error, match=message):
+        maps.xmap(lambda: draw(jax.random.PRNGKey(0), shape), (), ["i", ...], axis_sizes={"i": 3})()

@@ -24,6 +24,19 @@ CHANGES: list[Record] = [
         """,
     ),
     Behaviour(
+        "checkify.error_flag",
+        "0.4.1",
+        kind="refused",
+        old="The err of checkify's Error says whether a check failed",
+        advice="error.get() is not None",
+        probe="""
+            from jax.experimental import checkify
+            kinds = checkify.float_checks if hasattr(checkify, "float_checks") else checkify.float_errors
+            flag = jax.jit(lambda v: checkify.checkify(jnp.sin, errors=kinds)(v)[0].err)
+            (flag(np.inf), flag(1.0))
+        """,
+    ),
+    Behaviour(
         "checkify.wording",
         "0.4.1",
         kind="silent",

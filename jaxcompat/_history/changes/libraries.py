@@ -134,6 +134,8 @@ CHANGES: list[Record] = [
         adapter="scipy_library",
     ),
     Removal(("scipy.special.sph_harm",), "sph_harm_y(n, m, phi, theta)", adapter="scipy_library"),
+    Removal(("scipy.special.lpmn",), "assoc_legendre_p_all(n, m, z, diff_n=1)", adapter="scipy_library"),
+    Removal(("scipy.special.lpn",), "legendre_p_all(n, z, diff_n=1)", adapter="scipy_library"),
     Rename(("scipy.special.btdtr",), "scipy.special.betainc"),
     Rename(("scipy.special.btdtri",), "scipy.special.betaincinv"),
     Removal(("scipy.stats.binom_test",), "scipy.stats.binomtest(k, n, p).pvalue", adapter="scipy_library"),

@@ -1,6 +1,14 @@
 """pmap, shard_map and xmap."""
 
-from jaxcompat._history.records import Behaviour, Record, Removal, Rewrite, SettledOption, SplitModule
+from jaxcompat._history.records import (
+    Behaviour,
+    Record,
+    Removal,
+    Rewrite,
+    SettledOption,
+    SplitModule,
+    names_in,
+)
 
 _SHARD_MAP = "jax.experimental.shard_map"
 _MAPS = ("jax.experimental.maps", "jax._src.maps")
@@ -31,7 +39,14 @@ CHANGES: list[Record] = [
         ("jax.soft_pmap", "jax.experimental.maps.soft_pmap"), "jax.shard_map of jax.vmap", adapter="maps"
     ),
     Removal(("jax.lax.pdot", "jax.lax.xeinsum"), "jax.lax.psum of the product", adapter="maps"),
-    SettledOption(("experimental_xmap_spmd_lowering", "experimental_xmap_spmd_lowering_manual"), False),
+    SettledOption(
+        (
+            "experimental_xmap_ensure_fixed_sharding",
+            "experimental_xmap_spmd_lowering",
+            "experimental_xmap_spmd_lowering_manual",
+        ),
+        False,
+    ),
     Removal(("jax.experimental.global_device_array",), "jax.Array"),
     Removal(("jax.interpreters.sharded_jit",), "jax.jit with shardings"),
     Removal(("jax.interpreters.pxla.xla_pmap_p",), "jax.shard_map"),
@@ -199,5 +214,21 @@ CHANGES: list[Record] = [
         functions=("jax.numpy.einsum",),
         needs_date=True,
         probe="jax.vmap(lambda v: jnp.einsum('{i},{i}->', v, v), axis_name='i')(x)",
+    ),
+    Behaviour(
+        "named_axes.in_samplers",
+        "0.4.31",
+        kind="refused",
+        old="A sampler draws other numbers along each named axis of its shape",
+        advice="jax.random.fold_in(key, jax.lax.axis_index(name))",
+        functions=names_in("jax.random", "uniform normal truncated_normal bernoulli"),
+        needs_date=True,
+        probe="""
+            def draw(_):
+                shape = jax.core.NamedShape(2, i=3)
+                return (jax.random.uniform(key, shape), jax.random.normal(key=key, shape=shape),
+                        jax.random.truncated_normal(key, -1, 1, shape), jax.random.bernoulli(key, 0.5, shape))
+            jax.vmap(draw, axis_name="i")(x)
+        """,
     ),
 ]

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 import types
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from jaxcompat._jax.probe import find
 from jaxcompat.legacy import _callers, _members
 from jaxcompat.legacy._restorer import Restorer
+
+if TYPE_CHECKING:
+    from jax.experimental.checkify import Error
 
 _MODULE = "jax.experimental.checkify"
 _DIVISION_BY_ZERO = (0, 3, 19)
@@ -29,6 +35,18 @@ def categories(restore: Restorer) -> None:
 
     if restore.change.changed <= _callers.RUNNING:
         restore.patches.after_import(_MODULE, patch)
+
+
+def error_flag(restore: Restorer) -> None:
+    """An error now has one flag for each kind of check."""
+
+    def err(error: Error) -> object:
+        return functools.reduce(operator.or_, error._pred.values(), False)
+
+    if restore.change.changed <= _callers.RUNNING:
+        restore.patches.after_import(
+            _MODULE, lambda: _members.add_attribute(restore, find(f"{_MODULE}:Error"), "err", property(err))
+        )
 
 
 def wording(restore: Restorer) -> None:

@@ -74,12 +74,16 @@ def xla_computation(
     fun: Callable[..., object],
     static_argnums: int | Sequence[int] = (),
     axis_env: Sequence[tuple[str, int]] | None = None,
+    in_parts: object = None,
+    out_parts: object = None,
     backend: str | None = None,
     tuple_args: bool = False,
     instantiate_const_outputs: bool | None = None,
     return_shape: bool = False,
     donate_argnums: int | Sequence[int] = (),
 ) -> Callable[..., object]:
+    if in_parts is not None or out_parts is not None:
+        raise NotImplementedError("xla_computation cannot partition. Use jax.jit(f, in_shardings=...).lower.")
     named = _with_axes(fun, axis_env) if axis_env else fun
     jitted = jax.jit(named, static_argnums=static_argnums, donate_argnums=donate_argnums, keep_unused=True)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, cast
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from jax.core import AbstractValue, ShapedArray, Trace
 from jaxcompat._jax.probe import find
 from jaxcompat._jax.types import Array, DType
 from jaxcompat.legacy._gone import GoneError
+from jaxcompat.legacy.behaviours.named_axes import ShapeWithNames
 
 _core = find("jax._src:core")
 _Compiling: type = find("jax._src.interpreters.partial_eval:DynamicJaxprTrace")
@@ -138,10 +139,8 @@ unitvar, abstract_unit = _UnitVar(), _UnitVar.aval
 
 
 class NamedShape(tuple[int, ...]):
-    """Only xmap gave a shape named axes."""
-
-    def __new__(cls, *args: int) -> NamedShape:
-        return super().__new__(cls, args)
+    def __new__(cls, *args: int, **named: int) -> NamedShape:
+        return cast(NamedShape, ShapeWithNames(args, named)) if named else super().__new__(cls, args)
 
     positional = property(tuple)
     rank = property(len)
@@ -153,6 +152,8 @@ class NamedShape(tuple[int, ...]):
 
 
 def as_named_shape(shape: int | Sequence[int]) -> NamedShape:
+    if isinstance(shape, (NamedShape, ShapeWithNames)):
+        return shape
     return NamedShape(shape) if isinstance(shape, int) else NamedShape(*shape)
 
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 import re
+import weakref
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax._src.interpreters.batching import fancy_primitive_batchers
+from jax._src.util import weakref_lru_cache
 from jax.extend.core import Primitive
 from jax.interpreters import ad, mlir
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -24,6 +26,11 @@ from jaxcompat.legacy._wrapping import Function
 
 if TYPE_CHECKING:
     from jax._src.interpreters.batching import AxisData
+    from jax.stages import Wrapped
+    from jax.tree_util import PyTreeDef
+
+# For each named axis, the axes of the mesh that it is spread over.
+_Resources = tuple[tuple[Hashable, tuple[Hashable, ...]], ...]
 
 _tree_map = jax.tree_util.tree_map
 _resources = find("jax._src.mesh:thread_resources")
@@ -59,6 +66,14 @@ class _Axes:
     def __init__(self, entry: Any) -> None:
         pairs = entry.items() if isinstance(entry, dict) else enumerate(entry)
         self.places = {name: place for place, name in pairs if name is not None and name is not ...}
+        if min(self.places.values(), default=0) < 0:
+            raise ValueError(f"xmap takes no negative axes, but got {entry!r}. Count them from the front.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Axes) and self.places == other.places
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.places.items()))
 
     def place(self, name: Hashable, outer: Sequence[Hashable]) -> int | None:
         """The position of an axis once the `outer` ones have been mapped away."""
@@ -94,6 +109,41 @@ def _parse(axes: object) -> object:
     return _tree_map(parse, axes, is_leaf=_is_entry)
 
 
+class _Plan(NamedTuple):
+    """The arguments of an xmap, in a form that a cache can compare."""
+
+    axes: tuple[_Axes, ...]
+    structure: PyTreeDef
+    sizes: tuple[tuple[Hashable, int | None], ...]
+    donated: int | tuple[int, ...]
+
+
+# Old code often calls `xmap(f, ...)(x)` in a loop, which compiled only once.
+@weakref_lru_cache
+def _compiled(fun: Function, plan: _Plan, mesh: Mesh | None, resources: _Resources) -> Wrapped:
+    inputs, outputs = plan.structure.unflatten(plan.axes)
+    names, reference = [name for name, _ in plan.sizes], weakref.ref(fun)
+
+    # The entry lasts as long as the function, so it must not keep that alive.
+    def mapped(*args: object) -> object:
+        return cast(Function, reference())(*args)
+
+    for depth, (name, size) in reversed(list(enumerate(plan.sizes))):
+        places = functools.partial(_tree_map, functools.partial(_Axes.place, name=name, outer=names[:depth]))
+        mapped = jax.vmap(mapped, places(inputs), places(outputs), axis_name=name, axis_size=size)
+
+    def spread(axes: object, tree: object) -> Any:
+        if mesh is None or not any(mesh_axes for _, mesh_axes in resources):
+            return tree
+        return _tree_map(lambda entry, part: entry.constrain(part, mesh, dict(resources)), axes, tree)
+
+    def run(*args: object) -> object:
+        return spread(outputs, mapped(*spread(inputs, args)))
+
+    run.__name__ = getattr(fun, "__name__", "xmapped")
+    return jax.jit(run, donate_argnums=plan.donated)
+
+
 def xmap(
     fun: Function,
     in_axes: object,
@@ -110,26 +160,14 @@ def xmap(
     mentioned = {name for axes in jax.tree_util.tree_leaves(outputs) for name in axes.places}
     if unknown := mentioned.union(axis_resources or ()).difference(names):
         raise ValueError(f"The axes {unknown} must also appear in xmap's in_axes or axis_sizes.")
+    axes, structure = jax.tree_util.tree_flatten((inputs, outputs))
+    donated = donate_argnums if isinstance(donate_argnums, int) else tuple(donate_argnums)
+    plan = _Plan(tuple(axes), structure, tuple((name, sizes.get(name)) for name in names), donated)
 
-    mapped = fun
-    for depth, name in reversed(list(enumerate(names))):
-        places = functools.partial(_tree_map, functools.partial(_Axes.place, name=name, outer=names[:depth]))
-        mapped = jax.vmap(mapped, places(inputs), places(outputs), axis_name=name, axis_size=sizes.get(name))
-
-    @functools.lru_cache(maxsize=8)
-    def compiled_for(mesh: Mesh | None, loops: tuple[Hashable, ...]) -> Any:
-        resources = {name: _mesh_axes(given, mesh, loops) for name, given in (axis_resources or {}).items()}
-
-        def spread(axes: object, tree: object) -> Any:
-            if mesh is None or not any(resources.values()):
-                return tree
-            return _tree_map(lambda entry, part: entry.constrain(part, mesh, resources), axes, tree)
-
-        def run(*args: object) -> object:
-            return spread(outputs, mapped(*spread(inputs, args)))
-
-        run.__name__ = getattr(fun, "__name__", "xmapped")
-        return jax.jit(run, donate_argnums=donate_argnums)
+    def compiled() -> Wrapped:
+        mesh = context.current_mesh()
+        resources = tuple((name, _mesh_axes(given, mesh)) for name, given in (axis_resources or {}).items())
+        return _compiled(fun, plan, mesh, resources)
 
     @functools.wraps(fun)
     def call(*args: object) -> object:
@@ -138,15 +176,15 @@ def xmap(
         with context.default_device(
             jax.local_devices(backend=backend)[0] if backend else context.chosen_device()
         ):
-            return compiled_for(context.current_mesh(), tuple(_loops))(*args)
+            return compiled()(*args)
 
-    vars(call)["lower"] = lambda *args: compiled_for(context.current_mesh(), tuple(_loops)).lower(*args)
+    vars(call)["lower"] = lambda *args: compiled().lower(*args)
     return call
 
 
-def _mesh_axes(given: object, mesh: Mesh | None, loops: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
+def _mesh_axes(given: object, mesh: Mesh | None) -> tuple[Hashable, ...]:
     resources = given if type(given) is tuple else (given,)
-    axes = tuple(each for each in resources if not isinstance(each, SerialLoop) and each not in loops)
+    axes = tuple(each for each in resources if not isinstance(each, SerialLoop) and each not in _loops)
     if missing := set(axes).difference(mesh.axis_names if mesh else ()):
         raise ValueError(f"xmap's axis_resources name {missing}. Call it inside a mesh that has those axes.")
     return axes

@@ -81,6 +81,19 @@ def sph_harm(m: ArrayLike, n: ArrayLike, theta: ArrayLike, phi: ArrayLike) -> ob
     return scipy.special.sph_harm_y(np.asarray(n, int), np.asarray(m, int), phi, theta)
 
 
+def lpmn(m: int, n: int, z: float) -> tuple[HostArray, ...]:
+    """The values and the derivatives, with one row for each order from 0 to `m`, which may be negative."""
+    if abs(m) > n or np.ndim(z) or np.iscomplexobj(z):
+        raise ValueError(f"lpmn needs abs(m) <= n and one real number z, but got {m}, {n} and {z}.")
+    cut, orders = 3 if abs(z) > 1 else 2, np.arange(abs(int(m)) + 1) * int(np.sign(m))
+    both = scipy.special.assoc_legendre_p_all(int(n), abs(int(m)), float(z), branch_cut=cut, diff_n=1)
+    return tuple(each.T[orders] for each in both)
+
+
+def lpn(n: int, z: complex) -> tuple[HostArray, ...]:
+    return tuple(scipy.special.legendre_p_all(int(n), np.asarray(z) * np.ones(()), diff_n=1))
+
+
 def binom_test(x: ArrayLike, n: int | None = None, p: float = 0.5, alternative: str = "two-sided") -> object:
     """`x` is the number of successes, or the numbers of successes and of failures."""
     counts = np.atleast_1d(x).astype(int)
