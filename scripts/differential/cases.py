@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 VARIABLES = ("x", "y", "u", "w", "p", "v", "m", "n", "s", "t", "image", "kernel")
+_CALLS = Path(__file__).with_name("calls.txt")
 _VECTORS = set(VARIABLES[:5])
 _SPELLINGS = {"jax.numpy": "jnp", "jax.lax": "lax"}
 
@@ -24,7 +25,7 @@ class Case(NamedTuple):
 def table():
     """Each line of calls.txt, as the function's full name and its calls."""
     module = ""
-    for line in Path(__file__).with_name("calls.txt").read_text().splitlines():
+    for line in _CALLS.read_text().splitlines():
         if line.startswith("["):
             module = line.strip("[]")
         elif line and not line.startswith("#"):
@@ -70,16 +71,17 @@ def on_several_devices():
 
 def source(calls):
     """A module with one function for each call, as a user would have written it."""
-    modules = ["fft", "integrate", "linalg", "ndimage", "signal", "sparse.linalg", "special", "stats"]
+    modules = re.findall(r"^\[(.+)\]$", _CALLS.read_text(), re.MULTILINE)
     lines = [
+        "import contextlib",
         "import importlib",
         "import jax",
         "import jax.numpy as jnp",
         "import numpy as np",
         "from jax import lax",
         f"for module in {modules}:",
-        "    if importlib.util.find_spec(f'jax.scipy.{module}'):",
-        "        importlib.import_module(f'jax.scipy.{module}')",
+        "    with contextlib.suppress(ImportError):",
+        "        importlib.import_module(module)",
     ]
     for number, call in enumerate(calls):
         lines += [f"def call_{number}({', '.join(variables(call))}):", f"    return {call}"]

@@ -55,6 +55,26 @@ def with_generator(name, function):
         return function(jax.random.PRNGKey(7))
 
 
+def valley(point):
+    """A function with several minima, in curved valleys that make a line search work."""
+    return ((point[::2] ** 2 + point[1::2] - 11) ** 2 + (point[::2] + point[1::2] ** 2 - 7) ** 2).sum()
+
+
+def three_steps(optimizer, start):
+    init, update, get = optimizer
+    state = init(start)
+    for step in range(3):
+        state = update(step, jnp.sin(get(state)), state)
+    return get(state)
+
+
+def through(layer, inputs):
+    """The initial parameters of a stax layer, and what it makes of the inputs."""
+    key = jax.random.PRNGKey(7)
+    _, parameters = layer[0](key, inputs.shape)
+    return parameters, layer[1](parameters, inputs, rng=key)
+
+
 def namespace(source):
     """The module of calls, with the inputs that never vary."""
     module = {
@@ -63,7 +83,7 @@ def namespace(source):
         "counts": jnp.asarray(np.arange(16, dtype="int32") * 3 % 7),
         "mask": jnp.asarray(np.arange(16) % 3 > 0),
         "key": jnp.asarray(np.array([0, 42], "uint32")),
-        "with_generator": with_generator,
+        **{each.__name__: each for each in (with_generator, valley, three_steps, through)},
         # The sign of an eigenvector or a singular vector is arbitrary.
         "unsigned": functools.partial(jax.tree_util.tree_map, abs),
     }

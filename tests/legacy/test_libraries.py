@@ -28,6 +28,8 @@ RECORDED = [
     ("scipy.special.lpmn(1, 2, 0.3)[1]", [[0, 1, 0.9], [0, 0.314485, -2.578781]]),
     ("scipy.special.lpmn(-1, 2, 0.3)[0]", [[1, 0.3, -0.365], [0, 0.476970, 0.143091]]),
     ("scipy.special.lpmn(1, 2, 1.5)[0]", [[1, 1.5, 2.875], [0, 1.118034, 5.031153]]),
+    ("scipy.optimize.minimize(lambda p: ((p - 3) ** 2).sum(), np.ones(2, 'f')).x.round(4)", [3, 3]),
+    ("scipy.optimize.fmin_cg(lambda p: ((p - 3) ** 2).sum(), x0=np.ones(2, 'f'), disp=0).round(4)", [3, 3]),
     ("scipy.special.lpn(2, 0.3)", [[1, 0.3, -0.365], [0, 1, 0.9]]),
     ("scipy.stats.binom_test(3, 10, 0.6)", 0.101119),
     ("scipy.stats.binom_test([3, 7])", 0.34375),
@@ -45,7 +47,8 @@ def test_old_calls_give_the_old_numbers():
     names = {"__name__": "user", "np": np, "y": np.array([0.0, 1, 8, 27]), "x": np.array([0.0, 1, 3, 4])}
     with jaxcompat.legacy.install(as_of="0.2.28"):
         exec(
-            "import scipy.integrate, scipy.linalg, scipy.misc, scipy.signal, scipy.special, scipy.stats",
+            "import scipy.integrate, scipy.linalg, scipy.misc, scipy.optimize\n"
+            "import scipy.signal, scipy.special, scipy.stats",
             names,
         )
         for call, wanted in RECORDED:

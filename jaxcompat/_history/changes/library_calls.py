@@ -191,6 +191,25 @@ CHANGES: list[Record] = [
         rewrite=Rewrite("{function}({rest}, keepdims=True)"),
     ),
     Behaviour(
+        "libraries.optimizers_use_float64",
+        "0.4.24",
+        kind="silent",
+        old="SciPy's optimizers work in float64, even from a float32 start",
+        advice="np.asarray(x0, float)",
+        functions=names_in(
+            "scipy.optimize",
+            "minimize basinhopping least_squares "
+            "fmin fmin_bfgs fmin_cg fmin_l_bfgs_b fmin_ncg fmin_slsqp fmin_tnc",
+        ),
+        probe="""
+            import scipy.optimize
+            seen = set()
+            scipy.optimize.minimize(lambda p: seen.add(p.dtype.name) or ((p - 3) ** 2).sum(), x)
+            sorted(seen)
+        """,
+        source=_scipy("1.12"),
+    ),
+    Behaviour(
         "libraries.plain_type_aliases",
         "0.11.0",
         kind="silent",

@@ -163,6 +163,17 @@ CHANGES: list[Record] = [
         probe="jnp.unique(jnp.eye(2), return_inverse=True, axis=0)",
     ),
     Behaviour(
+        "numerics.inverse_rotation",
+        "0.4.31",
+        kind="silent",
+        old="The inverse of a Rotation negates the scalar part of its quaternion, and not the vector part",
+        advice="as_quat(canonical=True)",
+        probe="""
+            from jax.scipy.spatial.transform import Rotation
+            Rotation.from_rotvec(x / 40).inv().as_quat()
+        """,
+    ),
+    Behaviour(
         "lapack.from_scipy",
         "0.12.2",
         kind="silent",

@@ -249,6 +249,18 @@ def mode_keeps_its_axis(restore: Restorer) -> None:
     _offer(restore, mode)
 
 
+def optimizers_use_float64(restore: Restorer) -> None:
+    def from_float64(today: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        start = np.asarray(args[1] if args[1:] else kwargs.get("x0"))
+        if start.dtype not in (np.float16, np.float32):
+            return None
+        if args[1:]:
+            return functools.partial(today, args[0], start.astype(float), *args[2:], **kwargs)
+        return functools.partial(today, *args, **{**kwargs, "x0": start.astype(float)})
+
+    _offer(restore, from_float64)
+
+
 def _spelt_out(annotation: object) -> object:
     """With the meaning of each `type` statement's alias in the place of the alias."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)

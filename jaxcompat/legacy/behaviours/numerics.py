@@ -246,3 +246,7 @@ def covariance_of_one_row(restore: Restorer) -> None:
 
     # A single row was one variable, whatever `rowvar` said.
     restore.replace(lambda today, m, *args, **kwargs: today(m[0], *args, **kwargs), when=is_one_row)
+
+
+def inverse_rotation(restore: Restorer) -> None:
+    restore.replace(lambda today, quat: -today(quat), "jax._src.scipy.spatial.transform._inv")
