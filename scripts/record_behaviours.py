@@ -3,7 +3,8 @@
     python -m scripts.record_behaviours [ID_OR_PREFIX ...]
 
 Run it with the Python of each recorded release, such as those of nox's matrix sessions. The answers of
-"module.name" go to tests/legacy/recorded/module.json.
+"module.name" go to tests/legacy/recorded/module.json. Leave out an answer of NumPy or SciPy if the one that
+was installed is from after the change, and the JAX from before it.
 """
 
 import ast

@@ -28,6 +28,7 @@ from jaxcompat.legacy import (
     _modules,
     _resolver,
     _restorer,
+    _tracebacks,
     _warning,
 )
 from jaxcompat.legacy._callers import RUNNING
@@ -37,6 +38,7 @@ from jaxcompat.legacy.behaviours import pickles
 
 
 def start(patches: Patches, request: Request) -> None:
+    _tracebacks.exclude_layer()
     # These cost nothing until JAX has failed to find a name, so they are always in place.
     rare_names = _resolver.apply(patches)
     _attributes.restore_config(patches)

@@ -13,7 +13,7 @@ from jaxcompat._dating.dates import Package
 from jaxcompat._history.changes import BEHAVIOURS
 from jaxcompat._history.records import Behaviour
 from jaxcompat._patching.ledger import Depth, Patches, unpatched
-from jaxcompat.legacy import _callers, _warning, _wrapping
+from jaxcompat.legacy import _callers, _tracebacks, _warning, _wrapping
 from jaxcompat.legacy._wrapping import Arguments, Function, Keywords, Repair
 
 # Given the arguments of a call, says whether the old behaviour could make a difference to it.
@@ -154,11 +154,15 @@ class Restorer:
         def wrap(today: Function) -> Function:
             def call(*args: object, **kwargs: object) -> object:
                 old = known.get(frame(1).f_globals.get("__name__"))
-                if not (is_old(frame(1)) if old is None else old) or (when and not when(*args, **kwargs)):
-                    return today(*args, **kwargs)
-                if reports and (is_loud or events.listeners):
-                    self.report()
-                return adapter(today, *args, **kwargs)
+                try:
+                    if not (is_old(frame(1)) if old is None else old) or (when and not when(*args, **kwargs)):
+                        return today(*args, **kwargs)
+                    if reports and (is_loud or events.listeners):
+                        self.report()
+                    return adapter(today, *args, **kwargs)
+                except Exception as error:
+                    _tracebacks.drop_wrappers(error)
+                    raise
 
             return call
 

@@ -12,6 +12,7 @@ import jax
 
 from jaxcompat._jax import era
 from jaxcompat._patching.ledger import MISSING, Patches
+from jaxcompat.legacy import _tracebacks
 
 Function = Callable[..., object]
 Arguments = tuple[object, ...]
@@ -20,6 +21,7 @@ Wrap = Callable[[Function], Function]
 # Given the function and the call that it refused, returns the call to make instead, or None.
 Repair = Callable[[Function, Arguments, Keywords], "Callable[[], object] | None"]
 
+_REFUSALS = (TypeError, ValueError, NotImplementedError, AttributeError, OverflowError)
 # What a jitted function or a ufunc has beside its call.
 _METHODS = ("lower", "trace", "eval_shape", "clear_cache", "reduce", "accumulate", "outer", "at", "reduceat")
 
@@ -100,9 +102,10 @@ def retrying(repair: Repair, inner: Function) -> Function:
     def call(*args: object, **kwargs: object) -> object:
         try:
             return inner(*args, **kwargs)
-        except (TypeError, ValueError, NotImplementedError, AttributeError, OverflowError):
-            again = repair(inner, args, kwargs)
+        except Exception as error:
+            again = repair(inner, args, kwargs) if isinstance(error, _REFUSALS) else None
             if again is None:
+                _tracebacks.drop_wrappers(error)
                 raise
         return again()
 

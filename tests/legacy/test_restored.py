@@ -62,6 +62,8 @@ USES = {
     "jnp.msort(-x.reshape(2, 2)).tolist()": [[-2, -3], [0, -1]],
     "jnp.issubsctype(x, np.floating)": True,
     "jax._src.numpy.lax_numpy._wraps(np.sin)(lambda v: v).__name__": "sin",
+    "jax._src.numpy.util.implements(np.cos)(lambda v: v).__name__": "cos",
+    "jax._src.abstract_arrays.make_shaped_array(np.ones((2, 3))).str_short()": "float32[2,3]",
     "jax.config.omnistaging_enabled": True,
     "jnp.NINF": -np.inf,
     "jnp.clip(x, a_min=1, a_max=2).tolist()": [1, 1, 2, 2],

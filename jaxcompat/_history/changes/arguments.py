@@ -164,6 +164,20 @@ CHANGES: list[Record] = [
         probe="jax.device_put(x, layout.Layout(None, x.sharding))",
     ),
     Behaviour(
+        "arguments.any_permutation",
+        "0.11.1",
+        kind="refused",
+        old="ppermute takes its pairs from an array or any other iterable",
+        advice="a list of pairs",
+        functions=("jax.lax.ppermute",),
+        probe="""
+            pairs = (np.array([[0, 1], [1, 2], [2, 0]]), zip(range(3), [2, 0, 1]))
+            [jax.vmap(lambda v: jax.lax.ppermute(v, "i", perm=each), axis_name="i")(x) for each in pairs]
+        """,
+        parameters="x, axis_name, perm",
+        rewrite=Rewrite("{function}({x}, {axis_name}, list({perm}))"),
+    ),
+    Behaviour(
         "arguments.cross_in_a_plane",
         "0.12.0",
         kind="refused",

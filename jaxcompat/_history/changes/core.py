@@ -37,6 +37,7 @@ CHANGES: list[Record] = [
     Rename(("jax._src.lib.xla_extension_version",), "jax._src.lib.jaxlib_extension_version"),
     Rename(("jax.linear_util.wrap_init",), "jax.extend.linear_util.wrap_init"),
     Rename(("jax._src.dtypes.python_scalar_dtypes",), "jax._src.dtypes.python_scalar_types_to_dtypes"),
+    Removal(("jax._src.abstract_arrays.make_shaped_array",), "jax.typeof", adapter="core"),
     Rename(("jax._src.api_util._shaped_abstractify_handlers",), "jax._src.core.pytype_aval_mappings"),
     Rename(("jax.core.checking_leaks",), "jax.checking_leaks"),
     Rename(("jax.core.UnshapedArray",), "jax.core.ShapedArray", is_exact=False),

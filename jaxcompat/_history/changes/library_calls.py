@@ -210,6 +210,40 @@ CHANGES: list[Record] = [
         source=_scipy("1.12"),
     ),
     Behaviour(
+        "libraries.circulant_ravels",
+        "0.5.0",
+        kind="silent",
+        old="scipy.linalg.circulant flattens its argument, and does not take it for a batch",
+        advice="np.ravel on the argument",
+        functions=("scipy.linalg.circulant",),
+        probe="import scipy.linalg; scipy.linalg.circulant(np.arange(3.0)[:, None])",
+        source=_scipy("1.15"),
+    ),
+    Behaviour(
+        "libraries.toeplitz_ravels",
+        "0.9.0",
+        kind="silent",
+        old="scipy.linalg.toeplitz flattens its arguments, and does not take them for batches",
+        advice="np.ravel on the arguments",
+        functions=("scipy.linalg.toeplitz",),
+        probe="import scipy.linalg; scipy.linalg.toeplitz(np.arange(3.0)[:, None], r=[[0.0, 5]])",
+        source=_scipy("1.17"),
+    ),
+    Behaviour(
+        "libraries.real_signs",
+        "0.4.26",
+        kind="silent",
+        old="The sign that scipy.special.logsumexp gives for a complex sum is 1 or -1",
+        advice="the result without return_sign",
+        functions=("scipy.special.logsumexp",),
+        probe="""
+            import scipy.special
+            terms = np.array([[1 + 2j, 0.5 - 1j], [0.2j, 3]])
+            [scipy.special.logsumexp(terms, 1, b, return_sign=True) for b in (None, np.array([-2.0, 1]))]
+        """,
+        source=_scipy("1.13"),
+    ),
+    Behaviour(
         "libraries.plain_type_aliases",
         "0.11.0",
         kind="silent",

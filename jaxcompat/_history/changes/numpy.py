@@ -1,6 +1,6 @@
 """jax.numpy, jax.scipy, jax.lax and jax.nn."""
 
-from jaxcompat._history.records import Record, Removal, Rename, Rewrite
+from jaxcompat._history.records import Record, Removal, Rename, Rewrite, names_in
 
 CHANGES: list[Record] = [
     Rename(("jax.numpy.trapz",), "jax.numpy.trapezoid"),
@@ -65,7 +65,11 @@ CHANGES: list[Record] = [
         parameters="ar1, ar2",
         rewrite=Rewrite("jax.numpy.isin({ar1}, {ar2}, {rest}).ravel()"),
     ),
-    Removal(("jax._src.numpy.util._wraps",), "a docstring of your own", adapter="numpy.documented_as"),
+    Removal(
+        names_in("jax._src.numpy.util", "_wraps implements"),
+        "a docstring of your own",
+        adapter="numpy.documented_as",
+    ),
     Removal(
         ("jax.numpy.msort",),
         "jnp.sort(a, axis=0)",

@@ -8,6 +8,7 @@ def _use_mesh(mesh):
     with jax.set_mesh(mesh):
         yield
 """
+_SPECS = "ShardingSpec NoSharding Chunked Unstacked ShardedAxis Replicated"
 
 CHANGES: list[Record] = [
     Rename(
@@ -102,9 +103,9 @@ CHANGES: list[Record] = [
         """,
     ),
     Removal(
-        names_in(
-            "jax.interpreters.pxla",
-            "ShardingSpec NoSharding Chunked Unstacked ShardedAxis Replicated spec_to_indices",
+        (
+            *names_in("jax.interpreters.pxla", f"{_SPECS} spec_to_indices"),
+            *names_in("jax._src.interpreters.pxla", _SPECS),
         ),
         "a jax.sharding.NamedSharding and its devices_indices_map",
         adapter="sharding_specs",

@@ -1,7 +1,7 @@
 """Sparse matrices."""
 
 from jaxcompat._history import versions
-from jaxcompat._history.records import Behaviour, Record, Removal
+from jaxcompat._history.records import Behaviour, Record, Removal, Rename
 
 PACKAGE = "jax.experimental.sparse"
 _PRODUCTS = ("todense", "fromdense", "matvec", "matmat")
@@ -18,6 +18,7 @@ ON_BUFFERS_UNTIL = {
 
 CHANGES: list[Record] = [
     Removal((f"{PACKAGE}.bcoo.BCOOInfo",), "the matrix itself", adapter="sparse"),
+    Rename((f"{PACKAGE}.bcoo._bcoo_nse",), f"{PACKAGE}.util._count_stored_elements"),
     Removal(
         (f"{PACKAGE}.bcoo_rdot_general", f"{PACKAGE}.bcoo_spdot_general"),
         f"{PACKAGE}.bcoo_dot_general",

@@ -209,3 +209,15 @@ def layout_with_sharding(restore: Restorer) -> None:
 
     if paired is not None and getattr(layout, "__name__", "") == "Layout" and hasattr(layout, "AUTO"):
         restore.patches.after_import("jax.experimental.layout", patch)
+
+
+def any_permutation(restore: Restorer) -> None:
+    def repair(ppermute: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        given = inspect.signature(ppermute).bind(*args, **kwargs).arguments
+        if isinstance(given["perm"], (list, tuple)):
+            return None
+        return functools.partial(
+            ppermute, **{**given, "perm": [tuple(map(int, pair)) for pair in given["perm"]]}
+        )
+
+    restore.retry(repair)

@@ -168,7 +168,7 @@ def whole_ranks(restore: Restorer) -> None:
         # Each NaN came after all numbers, and tied with nothing.
         is_nan = jnp.isnan(a)
         levels = today(jnp.where(is_nan, jnp.inf, a) if kind(a) == "f" else a, "dense", axis=axis)
-        keys = jnp.where(is_nan.reshape(levels.shape), a.size + jnp.cumsum(is_nan, axis), levels)
+        keys = jnp.where(is_nan.reshape(levels.shape), a.size + jnp.cumsum(is_nan, axis), levels.astype(int))
         found = today(keys, method, axis=axis)
         return found if method == "average" else found.astype(int)
 

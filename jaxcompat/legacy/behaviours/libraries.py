@@ -261,6 +261,46 @@ def optimizers_use_float64(restore: Restorer) -> None:
     _offer(restore, from_float64)
 
 
+def toeplitz_ravels(restore: Restorer) -> None:
+    def flat(value: object) -> object:
+        return value if value is None else np.ravel(cast(HostArray, value))
+
+    def flattened(today: Function, args: Arguments, kwargs: Keywords) -> Again:
+        return functools.partial(
+            today, *map(flat, args), **{name: flat(each) for name, each in kwargs.items()}
+        )
+
+    _offer(restore, flattened)
+
+
+circulant_ravels = toeplitz_ravels
+
+
+def real_signs(restore: Restorer) -> None:
+    def with_real_sign(
+        today: Callable[..., tuple[HostArray, HostArray]],
+        a: HostArray,
+        axis: int | None = None,
+        b: HostArray | None = None,
+        keepdims: bool = False,
+        return_sign: bool = True,
+    ) -> tuple[HostArray, HostArray]:
+        # The sign was taken after the largest term had been factored out, with its phase.
+        peak = np.max(a if b is None else np.where(np.equal(b, 0), -np.inf, a), axis, keepdims=True)
+        size, phase = today(a - peak, axis, b, keepdims, return_sign)
+        sign = np.sign(np.where(phase.real == 0, phase.imag, phase.real)).astype(phase.dtype)
+        return size + np.log(phase * sign) + peak.reshape(np.shape(size)), sign
+
+    def if_complex(today: Function, args: Arguments, kwargs: Keywords) -> Again | None:
+        given = {**dict(zip(("a", "axis", "b", "keepdims", "return_sign"), args)), **kwargs}
+        is_due = given.get("return_sign") and any(
+            np.asarray(given.get(name)).dtype.kind == "c" for name in "ab"
+        )
+        return functools.partial(cast(Function, with_real_sign), today, **given) if is_due else None
+
+    _offer(restore, if_complex)
+
+
 def _spelt_out(annotation: object) -> object:
     """With the meaning of each `type` statement's alias in the place of the alias."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax.core import AbstractValue, ShapedArray, Trace
 
 from jaxcompat._jax.probe import find
-from jaxcompat._jax.types import Array, DType
+from jaxcompat._jax.types import Array, ArrayLike, DType
 from jaxcompat.legacy._gone import GoneError
 from jaxcompat.legacy.behaviours.named_axes import ShapeWithNames
 
@@ -26,6 +26,10 @@ def raise_to_shaped(aval: AbstractValue, weak_type: bool | None = None) -> Abstr
     return (
         aval.update(weak_type=weak_type) if weak_type is not None and isinstance(aval, ShapedArray) else aval
     )
+
+
+def make_shaped_array(x: ArrayLike) -> ShapedArray:
+    return ShapedArray(jnp.shape(x), jnp.result_type(x))
 
 
 class _Concrete(type):

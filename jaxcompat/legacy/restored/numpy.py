@@ -22,7 +22,7 @@ def msort(a: ArrayLike) -> Array:
 
 
 def documented_as(fun: object, *args: object, **options: object) -> Callable[[Function], Function]:
-    """`_wraps`, with which a function took the name and the docstring of NumPy's."""
+    """`_wraps`, later `implements`, with which a function took the name and the docstring of NumPy's."""
 
     def decorate(function: Function) -> Function:
         function.__doc__ = fun.__doc__

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -24,8 +23,6 @@ def is_supported() -> bool:
     bind = find("jax._src.core:Primitive.bind_with_trace")
     if bind is None or "avals" not in inspect.signature(bind).parameters:
         return False
-    # Otherwise JAX would take a wrapper of ours for the line of the user's that made an equation.
-    find("jax._src.source_info_util:register_exclusion")(os.path.dirname(os.path.dirname(__file__)))
     return find(f"{__name__}.levels:new_main") is not None
 
 

@@ -1,0 +1,46 @@
+"""A traceback under the layer shows the user's frames, and none of the layer's wrappers."""
+
+import sys
+import traceback
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import pytest
+
+import jaxcompat
+from tests.legacy.support import RUNNING
+
+pytestmark = pytest.mark.skipif(
+    sys.version_info < (3, 11) or RUNNING < (0, 6), reason="only here can a handler edit the traceback"
+)
+
+
+def fail(*args):
+    raise KeyError("the user's own")
+
+
+def layer_frames(call, filtering, error=KeyError):
+    before = jax.config.jax_traceback_filtering
+    jax.config.update("jax_traceback_filtering", filtering)
+    try:
+        with jaxcompat.legacy.install(as_of="0.2.28"), pytest.raises(error) as caught:
+            call()
+    finally:
+        jax.config.update("jax_traceback_filtering", before)
+    files = [Path(frame.filename) for frame in traceback.extract_tb(caught.tb)]
+    return [file.name for file in files if Path(jaxcompat.__file__).parent in file.parents]
+
+
+CALLS = {
+    "cond": lambda: jax.lax.cond(True, fail, fail, 1.0),
+    "scan": lambda: jax.lax.scan(fail, 0, jnp.ones(2)),
+    "nested jit": lambda: jax.jit(lambda x: jax.jit(fail)(x))(1.0),
+    "grad of a loop": lambda: jax.grad(lambda x: jax.lax.fori_loop(0, 2, fail, x))(1.0),
+}
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_wrappers_are_filtered_unless_filtering_is_off(call):
+    assert layer_frames(call, "quiet_remove_frames") == []
+    assert layer_frames(call, "off") != []
