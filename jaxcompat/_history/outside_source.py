@@ -16,7 +16,10 @@ def _rows(owners: tuple[str, ...], names: str, kind: str, releases: str, today: 
 
 _XMAP = "0.2.21-0.4.31"
 # Options that were defined outside jax.config's own module.
-OPTIONS = dict.fromkeys(("experimental_xmap_spmd_lowering", "experimental_xmap_spmd_lowering_manual"), _XMAP)
+OPTIONS = {
+    f"experimental_xmap_{name}": _XMAP
+    for name in ("ensure_fixed_sharding", "spmd_lowering", "spmd_lowering_manual")
+}
 
 _ARRAY = ("jax.Array",)
 _ROWS = [

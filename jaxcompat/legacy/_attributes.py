@@ -119,6 +119,7 @@ def restore_config(patches: Patches) -> None:
     patches.on_stop(options_set.clear)
     patches.set(config_class, "__getattr__", _config_attribute)
     patches.wrap(config_class, "update", _taking_settled_options)
+    patches.wrap(config_class, "_read", _reading_settled_options)
     # The private module holds the method as it was when JAX was imported.
     if hasattr(module := sys.modules.get("jax._src.config"), "update"):
         patches.set(module, "update", jax.config.update)
@@ -139,6 +140,21 @@ def _config_attribute(config: object, name: str) -> object:
         if entry.removed_by(RUNNING):
             raise AttributeError(_gone.explain(entry))
     raise AttributeError(f"'Config' object has no attribute {name!r}")
+
+
+def _reading_settled_options(inner: Callable[[object, str], object]) -> Callable[[object, str], object]:
+    @functools.wraps(inner)
+    def read(self: object, name: str) -> object:
+        try:
+            return inner(self, name)
+        except AttributeError:
+            entry = catalogue.option(name)
+            if entry is None or name not in changes.SETTLED_OPTIONS or _callers.is_current(_callers.caller()):
+                raise
+        _warning.used(entry)
+        return changes.SETTLED_OPTIONS[name].value
+
+    return read
 
 
 def _taking_settled_options(

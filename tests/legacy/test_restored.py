@@ -65,6 +65,7 @@ USES = {
     "jax._src.numpy.util.implements(np.cos)(lambda v: v).__name__": "cos",
     "jax._src.abstract_arrays.make_shaped_array(np.ones((2, 3))).str_short()": "float32[2,3]",
     "jax.config.omnistaging_enabled": True,
+    "jax.config.read('jax_host_callback_ad_transforms')": False,
     "jnp.NINF": -np.inf,
     "jnp.clip(x, a_min=1, a_max=2).tolist()": [1, 1, 2, 2],
     "jnp.clip(a=x, a_max=2).tolist()": [0, 1, 2, 2],

@@ -73,6 +73,7 @@ def test_an_axis_may_have_a_size_and_no_input(maps):
 
 def test_the_choice_of_lowering_may_still_be_made(maps):
     jax.config.update("experimental_xmap_spmd_lowering", True)
+    jax.config.update("experimental_xmap_ensure_fixed_sharding", True)
     assert maps.xmap(jnp.negative, ["i"], ["i"])(np.arange(2)).tolist() == [0, -1]
 
 

@@ -37,6 +37,22 @@ CHANGES: list[Record] = [
         """,
     ),
     Behaviour(
+        "checkify.whole_conditions",
+        "0.6.0",
+        kind="silent",
+        old="checkify also checks what the condition of a while_loop computes and does not use",
+        advice="that computation outside the loop",
+        probe="""
+            from jax.experimental import checkify
+            kinds = checkify.float_checks if hasattr(checkify, "float_checks") else checkify.float_errors
+            def loop(v):
+                return jax.lax.while_loop(
+                    lambda c: (jnp.sin(c[1]), c[0] < 2)[1], lambda c: (c[0] + 1, c[1]), (0.0, v)
+                )
+            checkify.checkify(loop, errors=kinds)(np.inf)[0].get() is None
+        """,
+    ),
+    Behaviour(
         "checkify.wording",
         "0.4.1",
         kind="silent",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import sys
 import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -47,6 +48,24 @@ def error_flag(restore: Restorer) -> None:
         restore.patches.after_import(
             _MODULE, lambda: _members.add_attribute(restore, find(f"{_MODULE}:Error"), "err", property(err))
         )
+
+
+def whole_conditions(restore: Restorer) -> None:
+    """`while_loop` now prunes its condition if its body hands on a part of the carry unchanged."""
+
+    def wrap(today: Callable[[object], list[int | None]]) -> Callable[[object], list[int | None]]:
+        def forwarded(jaxpr: object) -> list[int | None]:
+            found = today(jaxpr)
+            is_due = sys._getframe(1).f_code.co_name == "while_loop" and set(found) - {None}
+            return [None] * len(found) if is_due and restore.overrules() else found
+
+        return forwarded
+
+    # Only checkify can see the difference, so other programs keep the faster loop.
+    restore.patches.after_import(
+        _MODULE,
+        lambda: restore.patches.wrap(find("jax._src.interpreters:partial_eval"), "_jaxpr_forwarding", wrap),
+    )
 
 
 def wording(restore: Restorer) -> None:
