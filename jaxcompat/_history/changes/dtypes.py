@@ -136,4 +136,18 @@ CHANGES: list[Record] = [
         functions=("jax._src.dtypes.dtype",),
         probe="from jax._src import dtypes; dtypes.dtype(np.ones(2), canonicalize=True).name",
     ),
+    Behaviour(
+        "dtypes.scales_widen_initializers",
+        "0.4.26",
+        kind="silent",
+        old="An initializer's scale, such as np.sqrt(2), widens the parameters to its own dtype",
+        advice="the wider dtype as the initializer's",
+        functions=names_in("jax.nn.initializers", "normal truncated_normal uniform orthogonal"),
+        probe="""
+            kinds = jax.nn.initializers
+            drawn = [kinds.normal(scale)(key, (2,), "float16") for scale in (np.sqrt(2), 2.0)]
+            drawn.append(kinds.uniform(scale=x[0], dtype="bfloat16")(key, (2,)))
+            [each.dtype.name for each in drawn], drawn[2]
+        """,
+    ),
 ]

@@ -188,3 +188,20 @@ def canonical_by_keyword(restore: Restorer) -> None:
 
     if restore.change.changed <= _callers.RUNNING:
         restore.replace(dtype, when=lambda *args, **kwargs: "canonicalize" in kwargs)
+
+
+def scales_widen_initializers(restore: Restorer) -> None:
+    def scale_of(*args: ArrayLike, **kwargs: ArrayLike) -> ArrayLike:
+        return args[0] if args else kwargs.get("scale", kwargs.get("stddev", 1.0))
+
+    def initializer(today: Callable[..., Today], *args: ArrayLike, **kwargs: ArrayLike) -> Today:
+        options = {name: value for name, value in kwargs.items() if name not in ("scale", "stddev")}
+        unscaled, scale = today(1.0, *args[1:], **options), scale_of(*args, **kwargs)
+
+        @functools.wraps(unscaled)
+        def init(*args: object, **kwargs: object) -> Array:
+            return unscaled(*args, **kwargs) * scale
+
+        return init
+
+    restore.replace(initializer, when=lambda *args, **kwargs: hasattr(scale_of(*args, **kwargs), "dtype"))
