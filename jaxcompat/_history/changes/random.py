@@ -128,4 +128,13 @@ CHANGES: list[Record] = [
             drawn
         """,
     ),
+    Behaviour(
+        "random.one_draw_for_each_row",
+        "0.3.25",
+        kind="silent",
+        old="categorical draws once along an axis where the logits have length 1, whatever the shape asks",
+        advice="a shape that ends in the batch shape of the logits",
+        functions=("jax.random.categorical",),
+        probe="jax.random.categorical(key, x[None] / 30, shape=(4, 5))",
+    ),
 ]

@@ -208,3 +208,17 @@ def vmap_of_rbg(restore: Restorer) -> None:
 
     restore.patches.on_stop(functools.partial(rules.__setitem__, primitive, stock))
     rules[primitive] = batch
+
+
+def one_draw_for_each_row(restore: Restorer) -> None:
+    def categorical(
+        today: Sampler, key: Array, logits: Array, axis: int = -1, shape: Shape = (), **options: object
+    ) -> Array:
+        batch = np.delete(np.shape(logits), axis).tolist()
+        asked = np.broadcast_shapes(tuple(shape), batch)
+        return today(key, logits, axis, (*asked[: len(asked) - len(batch)], *batch), **options)
+
+    def has_shape(*args: object, shape: object = None, **options: object) -> bool:
+        return (args[3] if args[3:] else shape) is not None
+
+    restore.replace(categorical, when=has_shape)
