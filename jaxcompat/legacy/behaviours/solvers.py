@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
@@ -92,12 +91,14 @@ def first_ode_step(restore: Restorer) -> None:
 
 
 def ode_takes_the_width_of_time(restore: Restorer) -> None:
-    def widened(t: Array, state: Array) -> Array:
-        return state.astype(jnp.promote_types(state.dtype, t.dtype)) if hasattr(state, "dtype") else state
-
     def odeint(
         today: Callable[..., Tree], func: Function, y0: Tree, t: Array, *args: object, **kwargs: object
     ) -> Tree:
-        return today(func, jax.tree_util.tree_map(functools.partial(widened, t), y0), t, *args, **kwargs)
+        dtypes = {jnp.asarray(leaf).dtype for leaf in jax.tree_util.tree_leaves(y0)}
+        # A state of several dtypes, such as that of the backward pass, kept them.
+        if len(dtypes) == 1:
+            wide = jnp.result_type(*dtypes, t)
+            y0 = jax.tree_util.tree_map(lambda leaf: jnp.asarray(leaf, wide), y0)
+        return today(func, y0, t, *args, **kwargs)
 
     restore.replace(odeint)
