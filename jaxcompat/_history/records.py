@@ -152,7 +152,8 @@ class Behaviour(NamedTuple):
     needs_date: bool = False
     # True if it belongs to the whole process, as random streams do, and so follows the program's date.
     follows_program: bool = False
-    # True if its functions changed in different releases. `release` is then the last of those.
+    # True if it can show on a JAX before `release`: its functions changed in different releases, of which
+    # that is the last, or it comes with a SciPy that earlier releases also run with.
     is_gradual: bool = False
     # The commit or page that describes it, where the release's changelog does not.
     source: str = ""

@@ -62,7 +62,6 @@ USES = {
     "jnp.msort(-x.reshape(2, 2)).tolist()": [[-2, -3], [0, -1]],
     "jnp.issubsctype(x, np.floating)": True,
     "jax._src.numpy.lax_numpy._wraps(np.sin)(lambda v: v).__name__": "sin",
-    "jax._src.numpy.util.implements(np.cos)(lambda v: v).__name__": "cos",
     "jax._src.abstract_arrays.make_shaped_array(np.ones((2, 3))).str_short()": "float32[2,3]",
     "jax.config.omnistaging_enabled": True,
     "jax.config.read('jax_host_callback_ad_transforms')": False,
@@ -296,3 +295,8 @@ def test_clip_takes_its_arguments_in_any_mix_of_old_and_new():
     for wrong in (lambda: clip(x, 1, a_min=1), lambda: clip(x, least=1), lambda: clip(x, 1, 2, 3, 4)):
         with pytest.raises(TypeError):
             wrong()
+
+
+@pytest.mark.skipif(RUNNING < (0, 4, 24), reason="this JAX does not have the name yet")
+def test_the_later_name_of_wraps_is_restored_too():
+    assert run("result = jax._src.numpy.util.implements(np.cos)(lambda v: v).__name__")[0] == "cos"

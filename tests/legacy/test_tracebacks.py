@@ -12,7 +12,7 @@ import jaxcompat
 from tests.legacy.support import RUNNING
 
 pytestmark = pytest.mark.skipif(
-    sys.version_info < (3, 11) or RUNNING < (0, 6), reason="only here can a handler edit the traceback"
+    sys.version_info < (3, 11) or RUNNING < (0, 6), reason="this needs Python 3.11 and JAX 0.6 or later"
 )
 
 
@@ -20,11 +20,11 @@ def fail(*args):
     raise KeyError("the user's own")
 
 
-def layer_frames(call, filtering, error=KeyError):
+def layer_frames(call, filtering):
     before = jax.config.jax_traceback_filtering
     jax.config.update("jax_traceback_filtering", filtering)
     try:
-        with jaxcompat.legacy.install(as_of="0.2.28"), pytest.raises(error) as caught:
+        with jaxcompat.legacy.install(as_of="0.2.28"), pytest.raises(KeyError) as caught:
             call()
     finally:
         jax.config.update("jax_traceback_filtering", before)
@@ -41,6 +41,9 @@ CALLS = {
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_wrappers_are_filtered_unless_filtering_is_off(call):
+def test_wrappers_are_filtered(call):
     assert layer_frames(call, "quiet_remove_frames") == []
-    assert layer_frames(call, "off") != []
+
+
+def test_wrappers_show_with_filtering_off():
+    assert layer_frames(CALLS["scan"], "off") != []

@@ -126,7 +126,7 @@ def test_negative_axes_are_refused(maps):
 @pytest.mark.parametrize(
     ("draw", "error", "message"),
     [
-        (jax.nn.initializers.normal(), TypeError, "fold_in"),
+        (jax.nn.initializers.lecun_normal(), TypeError, "fold_in"),
         (lambda key, shape: jnp.zeros(shape), TypeError, r"NamedShape\(2, i=4\)"),
         (lambda key, shape: jax.random.normal(key, shape), ValueError, "its size is 3"),
     ],
