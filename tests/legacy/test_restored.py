@@ -300,3 +300,13 @@ def test_clip_takes_its_arguments_in_any_mix_of_old_and_new():
 @pytest.mark.skipif(RUNNING < (0, 4, 24), reason="this JAX does not have the name yet")
 def test_the_later_name_of_wraps_is_restored_too():
     assert run("result = jax._src.numpy.util.implements(np.cos)(lambda v: v).__name__")[0] == "cos"
+
+
+@pytest.mark.skipif(RUNNING < (0, 4, 7), reason="this JAX still has the function")
+@pytest.mark.parametrize(("as_of", "stays_numpy"), [("0.2.28", True), ("0.4.1", False)])
+def test_the_private_promotion_of_one_array(as_of, stays_numpy):
+    with jaxcompat.legacy.install(as_of=as_of):
+        from jax._src.numpy.lax_numpy import _promote_dtypes
+
+        assert isinstance(_promote_dtypes(np.ones(2))[0], np.ndarray) == stays_numpy
+        assert [each.dtype for each in _promote_dtypes(np.ones(2, "float16"), 1)] == [np.float16] * 2

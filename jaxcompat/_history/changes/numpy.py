@@ -71,6 +71,12 @@ CHANGES: list[Record] = [
         adapter="numpy.documented_as",
     ),
     Removal(
+        names_in("jax._src.numpy", "lax_numpy._promote_dtypes util._promote_dtypes"),
+        "jnp.result_type and astype",
+        adapter="numpy.promote_dtypes",
+        rewrite=Rewrite("jax._src.numpy.util.promote_dtypes", form="name"),
+    ),
+    Removal(
         ("jax.numpy.msort",),
         "jnp.sort(a, axis=0)",
         adapter="numpy",
