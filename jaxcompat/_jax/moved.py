@@ -21,6 +21,9 @@ def find_moved(name: str) -> object | None:
     for later in catalogue.lineage(name):
         module, _, member = later.rpartition(".")
         candidates += [later, *(f"{home}.{member}" for home in _JAXLIB_HOMES if module in _JAXLIB_MODULES)]
+    if entry and entry.removed is None and len(entry.spans) > 1:
+        # A name that went and came back was private in the releases between.
+        candidates.append(name.replace("jax.", "jax._src.", 1))
     return next((found for found in map(find_present, candidates) if found is not None), None)
 
 

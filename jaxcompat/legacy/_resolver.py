@@ -124,7 +124,7 @@ def _supply(module: ModuleType, values: Callable[[Entry], object], shortcuts: Sh
         return None
     try:
         entry = None if _callers.is_current(user) else _entry(module, name)
-        if entry is None or entry.removed is None or not is_seen(entry, asker):
+        if entry is None or not (entry.removed or entry.removed_by(RUNNING)) or not is_seen(entry, asker):
             return None
         if user.release is not None and user.release < entry.added and not _callers.needs(user, entry.name):
             return None  # It came and went after the package's date.

@@ -310,3 +310,8 @@ def test_the_private_promotion_of_one_array(as_of, stays_numpy):
 
         assert isinstance(_promote_dtypes(np.ones(2))[0], np.ndarray) == stays_numpy
         assert [each.dtype for each in _promote_dtypes(np.ones(2, "float16"), 1)] == [np.float16] * 2
+
+
+def test_a_name_that_went_and_came_back_is_there_on_the_releases_between():
+    code = "from jax.interpreters import ad, batching; result = [ad.jvp_jaxpr, batching.batch_subtrace]"
+    assert list(map(callable, run(code)[0])) == [True, True]
