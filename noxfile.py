@@ -36,7 +36,8 @@ NEWEST = list(MATRIX)[-1]
 NEWEST_PYTHON = MATRIX[NEWEST][0]
 # The last JAX for Python 3.11, and the newest.
 CURRENT = [nox.param("3.11", "0.10.2", id="0.10.2"), nox.param(NEWEST_PYTHON, NEWEST, id="newest")]
-TRAX = ("trax==1.4.1", "gym==0.23.1", "pygame", "mock", "parameterized", "setuptools<80")
+# TensorFlow, which trax imports, cannot be imported beside NumPy 2.6.
+TRAX = ("trax==1.4.1", "gym==0.23.1", "pygame", "mock", "parameterized", "setuptools<80", "numpy<2.6")
 
 
 def devices(count):
