@@ -91,7 +91,7 @@ def lpmn(m: int, n: int, z: float) -> tuple[HostArray, ...]:
 
 
 def lpn(n: int, z: complex) -> tuple[HostArray, ...]:
-    return tuple(scipy.special.legendre_p_all(int(n), np.asarray(z) * np.ones(()), diff_n=1))
+    return tuple(scipy.special.legendre_p_all(int(n), z * 1.0, diff_n=1))
 
 
 def binom_test(x: ArrayLike, n: int | None = None, p: float = 0.5, alternative: str = "two-sided") -> object:
