@@ -69,7 +69,8 @@ CHANGES: list[Record] = [
         old="The sign of a complex number is that of its real part",
         advice="jnp.sign(x.real)",
         functions=("jax.numpy.sign", "jax.scipy.special.logsumexp", "jax.nn.logsumexp"),
-        probe="(jnp.sign(jnp.array([3 + 4j, -2j, 0])), jax.nn.logsumexp(x / 10 + 2j, return_sign=True))",
+        probe="(jnp.sign(jnp.array([3 + 4j, -2j, 0])), jax.nn.logsumexp(x / 10 + 2j, return_sign=True), "
+        "jax.nn.logsumexp(jnp.array([3 + 2j, 0.5 - 1j, 0.2j]), b=jnp.arange(3.0), return_sign=True))",
     ),
     Behaviour(
         "numerics.flat_inverse",

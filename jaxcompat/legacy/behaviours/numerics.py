@@ -117,8 +117,9 @@ def complex_sign(restore: Restorer) -> None:
         size, phase = today(a, axis, b, keepdims, True)
         if not jnp.iscomplexobj(phase):
             return size, phase
-        # The sign was that of the sum divided by its greatest term.
-        turn = 1j * jnp.max(a, axis, keepdims=keepdims).imag
+        # The sign was that of the sum divided by its greatest term that has a weight.
+        weighted = a if b is None else jnp.where(jnp.equal(b, 0), -jnp.inf, a)
+        turn = 1j * jnp.max(weighted, axis, keepdims=keepdims).imag
         relative = phase * jnp.exp(-turn)
         old_sign = sign(jnp.sign, relative)
         return size + jnp.log(relative * old_sign) + turn, old_sign
